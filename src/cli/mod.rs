@@ -1,0 +1,78 @@
+//! Arguments, progress and exit codes. Nothing else prints.
+
+mod arguments;
+mod fields;
+mod progress;
+mod training;
+
+use std::io::{ErrorKind, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::config::{Config, examples};
+use crate::error::{Error, Result};
+use crate::network::DeviceChoice;
+use crate::report::Plan;
+use crate::run::Experiment;
+use arguments::{Arguments, Command};
+
+/// Formulas are trees, and the deepest that is allowed takes this much stack to take apart.
+const STACK_BYTES: usize = 64 << 20;
+
+pub fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(arguments.threads.unwrap_or(0).into())
+        .stack_size(STACK_BYTES)
+        .build();
+    // Running on a worker spares every parallel step a hand-over between threads.
+    let result =
+        pool.map_err(|cause| Error::input("--threads", cause)).and_then(|pool| pool.install(|| execute(&arguments)));
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(Error::Write { cause, .. }) if cause.kind() == ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        Err(error) => {
+            say(format!("error: {error}"));
+            ExitCode::from(if error.is_bad_input() { 2 } else { 1 })
+        }
+    }
+}
+
+fn execute(arguments: &Arguments) -> Result<()> {
+    match &arguments.command {
+        Command::Train(train) => training::train(train, arguments),
+        Command::Sweep(sweep) => training::sweep(sweep, arguments),
+        Command::Fdm { config, set, output } => fields::fdm(config.as_deref(), &set.overrides, output, arguments.json),
+        Command::Predict { run_dir, output } => fields::predict(run_dir, output, arguments.json),
+        Command::Check { config, set } => {
+            // Looking for a GPU takes time, and only an explicit request can fail.
+            let device = if arguments.device == DeviceChoice::Auto { DeviceChoice::Cpu } else { arguments.device };
+            let plan = Plan::new(&Experiment::prepare(Config::load(config, &set.overrides)?, device)?)?;
+            if arguments.json { print_json(&plan) } else { print(plan.to_string().trim_end()) }
+        }
+        Command::Init { example } => init(example),
+    }
+}
+
+fn init(example: &str) -> Result<()> {
+    let (text, name) = (examples::text(example)?, format!("{example}.toml"));
+    let mut file = std::fs::File::create_new(&name)
+        .map_err(|cause| Error::input(&name, format!("cannot create it: {cause}; move it, or use another folder")))?;
+    file.write_all(text.as_bytes()).map_err(|cause| Error::write(Path::new(&name), cause))?;
+    print(format!("Wrote {name}. Run it with: pinnwave train {name}"))
+}
+
+/// A line of progress. A closed standard error must not end a run.
+fn say(line: impl std::fmt::Display) {
+    writeln!(std::io::stderr(), "{line}").ok();
+}
+
+fn print(text: impl std::fmt::Display) -> Result<()> {
+    writeln!(std::io::stdout(), "{text}").map_err(|cause| Error::write(Path::new("standard output"), cause))
+}
+
+fn print_json(value: &impl serde::Serialize) -> Result<()> {
+    print(serde_json::to_string_pretty(value).expect("reports are plain data"))
+}

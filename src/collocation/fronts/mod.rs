@@ -1,0 +1,194 @@
+//! Kinks and jumps in 1D, followed from the data along the characteristics.
+//!
+//! A smooth network cannot hold a kink, and residuals at points cannot see one that fails to move. So each place where
+//! the data are rough, or disagree at a corner, sends out a **front**: a known term that has the right jumps in u and
+//! its first four derivatives and dies away behind them. What is left for the network is smooth, and the data that
+//! are left agree at the corners.
+
+mod ray;
+mod series;
+
+use std::array::from_fn;
+
+use crate::formula::{Formula, Function, Point, TIME};
+use crate::norms::peak;
+use crate::problem::{Boundary, Face, Place, Problem};
+use ray::{Ray, State, spatial};
+use series::{ORDER, Series};
+
+/// How far to the side of a kink its branch is chosen; see `Formula::leaning`.
+pub(super) const LEAN: f64 = 1e-11;
+const NEGLIGIBLE: f64 = 1e-11;
+const MAX_FRONTS: usize = 20_000;
+
+pub struct Front {
+    pub origin: Point,
+    /// The lowest derivative of u that jumps: 0 for a step, 1 for a kink.
+    pub order: usize,
+    /// The jumps as a share of the field's size, with each derivative divided by the main frequency.
+    pub size: f64,
+    /// Whether the data cause it, and not another front that reaches an end.
+    pub primary: bool,
+    /// From this time on it is below rounding everywhere.
+    pub(super) gone: f64,
+    pub(super) formula: Formula,
+}
+
+/// A front as it sets out.
+struct Launch {
+    /// 0 to the left and 1 to the right; also the face that it will reach.
+    way: usize,
+    x: f64,
+    t: f64,
+    strength: Series,
+}
+
+struct Tracker<'a> {
+    problem: &'a Problem,
+    rays: [Ray; 2],
+}
+
+/// Every front within the time span. There are none to follow in more dimensions, or in a rough medium.
+pub fn trace(problem: &Problem) -> Vec<Front> {
+    let rays = (problem.dimensions == 1).then(|| Some([Ray::new(problem, -1.0)?, Ray::new(problem, 1.0)?])).flatten();
+    let Some(tracker) = rays.map(|rays| Tracker { problem, rays }) else { return Vec::new() };
+    let mut waiting: std::collections::VecDeque<_> =
+        tracker.sent_by_data().into_iter().map(|launch| (launch, true)).collect();
+    let mut fronts = Vec::new();
+    while let Some((launch, primary)) = waiting.pop_front().filter(|_| fronts.len() < MAX_FRONTS) {
+        let Some((front, arrival)) = tracker.follow(&launch, primary) else { continue };
+        fronts.push(front);
+        if arrival < problem.extent[TIME] {
+            let incoming = tracker.rays[launch.way].at(problem.faces[launch.way].position).times(launch.strength);
+            let mut states = [State::default(); 2];
+            states[launch.way] = incoming;
+            waiting.extend(
+                tracker.sent_by_ends(arrival, states, [Series::default(); 2]).into_iter().map(|launch| (launch, false)),
+            );
+        }
+    }
+    fronts
+}
+
+/// The time derivatives of `f` at `t`, on one side of any kink there.
+fn taylor(f: &Formula, t: f64, side: f64) -> Series {
+    let derivatives = f.leaning(TIME, side * LEAN).derivatives(TIME, ORDER);
+    Series(from_fn(|p| derivatives[p].value([0.0, 0.0, 0.0, t])))
+}
+
+impl Tracker<'_> {
+    fn sent_by_data(&self) -> Vec<Launch> {
+        let problem = self.problem;
+        // ∂ₜⁿu at the start follows from the equation: u_tt = D u − γ u_t + s.
+        let mut start = vec![problem.initial_value.clone(), problem.initial_velocity.clone()];
+        for (n, source) in problem.source.leaning(TIME, LEAN).derivatives(TIME, ORDER - 2).iter().enumerate() {
+            start.push(spatial(problem, &start[n]) - &problem.damping * &start[n + 1] + source.substitute(TIME, 0.0));
+        }
+        let state = |x: f64, side: f64| {
+            let at = |f: &Formula| f.leaning(0, side * LEAN).value([x, 0.0, 0.0, 0.0]);
+            State {
+                value: Series(from_fn(|p| at(&start[p]))),
+                flux: Series(from_fn(|p| at(&start[p].derivative(0)))).integral(),
+            }
+        };
+        let kinks = start[..3].iter().cloned().sum::<Formula>().switches(Point::default(), 0, problem.extent[0]);
+        let mut launches: Vec<Launch> =
+            kinks.iter().flat_map(|&x| self.junction([x; 2], 0.0, [state(x, -1.0), state(x, 1.0)])).collect();
+
+        let drive = |face: usize, t: f64, side: f64| {
+            problem.faces[face].drive().map_or(Series::default(), |f| taylor(f, t, side))
+        };
+        let ends = [state(0.0, 1.0), state(problem.extent[0], -1.0)];
+        // An absorbing end holds u + c∫∂u/∂n dt at its starting value.
+        let at_start = from_fn(|face| match problem.faces[face].boundary {
+            Boundary::Absorbing => Series(from_fn(|p| if p == 0 { ends[face].value.0[0] } else { 0.0 })),
+            _ => drive(face, 0.0, 1.0),
+        });
+        launches.extend(self.sent_by_ends(0.0, ends, at_start));
+        for (face, formula) in problem.faces.iter().enumerate().filter_map(|(index, face)| Some((index, face.drive()?)))
+        {
+            for t in formula.switches(Point::default(), TIME, problem.extent[TIME]) {
+                let mut jumps = [Series::default(); 2];
+                jumps[face] = drive(face, t, 1.0) - drive(face, t, -1.0);
+                launches.extend(self.sent_by_ends(t, [State::default(); 2], jumps));
+            }
+        }
+        launches
+    }
+
+    /// The fronts that make `states` meet the conditions at the two ends, given the jumps in what drives them.
+    fn sent_by_ends(&self, t: f64, states: [State; 2], drives: [Series; 2]) -> Vec<Launch> {
+        if matches!(self.problem.faces[0].boundary, Boundary::Periodic) {
+            return self.junction([self.problem.extent[0], 0.0], t, [states[1], states[0]]).into();
+        }
+        let send = |(index, face): (usize, &Face)| {
+            let (way, x) = (1 - index, face.position);
+            // Conditions on ∂u/∂n are integrated once over time, so that an impulse is an ordinary jump.
+            let left_side = |state: State| match face.boundary {
+                Boundary::Robin { b: 0.0, .. } => state.value,
+                Boundary::Robin { a, .. } => state.value.integral() * a + state.flux * face.outward,
+                Boundary::MovingWall { .. } => state.flux * face.outward,
+                Boundary::Absorbing | Boundary::Periodic => {
+                    state.value + state.flux * (face.outward * self.problem.speed.value([x, 0.0, 0.0, 0.0]))
+                }
+            };
+            let right_side = if matches!(face.boundary, Boundary::Robin { b: 1.0, .. }) {
+                drives[index].integral()
+            } else {
+                drives[index]
+            };
+            Launch { way, x, t, strength: (right_side - left_side(states[index])) / left_side(self.rays[way].at(x)) }
+        };
+        self.problem.faces.iter().enumerate().map(send).collect()
+    }
+
+    /// The two fronts that make u and ∇u/ρ agree between a left and a right side, at `x[0]` and `x[1]`.
+    fn junction(&self, x: [f64; 2], t: f64, sides: [State; 2]) -> [Launch; 2] {
+        let per_density = |side: usize, state: State| State {
+            flux: state.flux * self.problem.density.value([x[side], 0.0, 0.0, 0.0]).recip(),
+            ..state
+        };
+        let [left, right] = from_fn(|side| per_density(side, self.rays[side].at(x[side])));
+        let [before, after] = from_fn(|side| per_density(side, sides[side]));
+        let (value, flux) = (after.value - before.value, after.flux - before.flux);
+        // L·left − R·right = the gap, by Cramer's rule.
+        let determinant = right.value * left.flux - left.value * right.flux;
+        let strengths = [right, left].map(|other| (other.value * flux - other.flux * value) / determinant);
+        from_fn(|way| Launch { way, x: x[way], t, strength: strengths[way] })
+    }
+
+    /// The front, and when it reaches the end; `None` if it is too weak to matter.
+    fn follow(&self, launch: &Launch, primary: bool) -> Option<(Front, f64)> {
+        let (problem, ray, strength) = (self.problem, &self.rays[launch.way], launch.strength.finite());
+        let (omega, end) = (problem.spectrum.main, problem.faces[launch.way].position);
+        let [first, last] = [launch.x, end].map(|x| ray.at(x).value * strength);
+        let sizes: [f64; ORDER + 1] = from_fn(|p| first.0[p].abs().max(last.0[p].abs()) / omega.powi(p as i32));
+        let order = sizes.iter().position(|size| *size > NEGLIGIBLE).filter(|_| peak(&sizes).is_finite())?;
+        // The decay keeps the term near the field's size; with damping it also outruns the amplitude's growth upstream.
+        let damping = peak(&problem.damping.values(&problem.survey(Place::Start, 64)));
+        let decay =
+            (1..=ORDER).map(|p| omega * (sizes[p] / 8.0).powf(1.0 / p as f64)).fold(omega.max(damping), f64::max);
+
+        // Σ b_p sᵖ/p! = e^(−κs) Σ β_m sᵐ up to the order that is followed.
+        let factorial = |n: usize| (1..=n).product::<usize>() as f64;
+        let b: Vec<Formula> =
+            (0..=ORDER).map(|p| (0..=p).map(|q| strength.0[q] * &ray.amplitudes[p - q]).sum()).collect();
+        let beta = |m: usize| {
+            (0..=m).map(|p| &b[p] * (decay.powi((m - p) as i32) / (factorial(p) * factorial(m - p)))).sum::<Formula>()
+        };
+        let delay_at = |x: f64| ray.delay.value([x, 0.0, 0.0, 0.0]);
+        let s = Formula::variable(TIME) - launch.t - (&ray.delay - delay_at(launch.x));
+        let profile =
+            (0..=ORDER).rev().fold(Formula::default(), |sum, m| sum * &s + beta(m)) * (-decay * &s).call(Function::Exp);
+        let arrival = launch.t + delay_at(end) - delay_at(launch.x);
+        let front = Front {
+            origin: [launch.x, 0.0, 0.0, launch.t],
+            order,
+            size: peak(&sizes),
+            primary,
+            gone: arrival + 50.0 / decay,
+            formula: (-s).select(0.0, profile),
+        };
+        Some((front, arrival))
+    }
+}

@@ -1,0 +1,94 @@
+//! How a front moves and changes shape along a 1D medium: the progressing-wave expansion
+//!
+//! ```text
+//! u = Σ a_p(x) sᵖ/p!,   s = t ∓ τ(x),   τ = ∫ dx/c
+//! a_0 = √(ρc) exp(∓∫ γ/2c dx),   a_p = ±a_0 ∫ D a_{p−1} / (2c a_0) dx,   D a = ρc² (a′/ρ)′
+//! ```
+
+use std::array::from_fn;
+use std::f64::consts::PI;
+
+use super::series::{ORDER, Series};
+use crate::formula::{Formula, Function};
+use crate::norms::peak;
+use crate::problem::Problem;
+
+const CHEBYSHEV_NODES: usize = 128;
+
+/// u and ∫ u_x dt at one place.
+#[derive(Clone, Copy, Default)]
+pub struct State {
+    pub value: Series,
+    pub flux: Series,
+}
+
+impl State {
+    pub fn times(self, strength: Series) -> Self {
+        Self { value: self.value * strength, flux: self.flux * strength }
+    }
+}
+
+/// The front of unit strength that runs one way. Any other is this one times a series.
+pub struct Ray {
+    /// ±τ
+    pub delay: Formula,
+    pub amplitudes: [Formula; ORDER + 1],
+    fluxes: [Formula; ORDER + 1],
+}
+
+impl Ray {
+    /// `direction` is 1 to the right and −1 to the left. `None` if the medium is too rough for fronts to be followed.
+    pub fn new(problem: &Problem, direction: f64) -> Option<Self> {
+        let (speed, integral) = (&problem.speed, |f: Formula| antiderivative(&(direction * f), problem.extent[0]));
+        let impedance = &problem.density * speed / problem.density.substitute(0, 0.0);
+        let leading = impedance.call(Function::Sqrt) * integral(-0.5 * &problem.damping / speed)?.call(Function::Exp);
+        let mut amplitudes: [Formula; ORDER + 1] = from_fn(|_| leading.clone());
+        for p in 1..=ORDER {
+            amplitudes[p] = &leading
+                * integral(spatial(problem, &amplitudes[p - 1]) / (2.0 * speed * &leading)).unwrap_or_default();
+        }
+        let slope = |p: usize| p.checked_sub(1).map_or(Formula::default(), |lower| amplitudes[lower].derivative(0));
+        let fluxes = from_fn(|p| slope(p) - direction * &amplitudes[p] / speed);
+        Some(Self { delay: integral(1.0 / speed)?, amplitudes, fluxes })
+    }
+
+    pub fn at(&self, x: f64) -> State {
+        let series = |formulas: &[Formula; ORDER + 1]| Series(from_fn(|p| formulas[p].value([x, 0.0, 0.0, 0.0])));
+        State { value: series(&self.amplitudes), flux: series(&self.fluxes) }
+    }
+}
+
+/// D u = ρc² (u′/ρ)′
+pub fn spatial(problem: &Problem, u: &Formula) -> Formula {
+    &problem.density * problem.speed.pow(2.0) * (u.derivative(0) / &problem.density).derivative(0)
+}
+
+/// An antiderivative of `f` on [0, length] as a Chebyshev series, if that converges.
+fn antiderivative(f: &Formula, length: f64) -> Option<Formula> {
+    let x = Formula::variable(0);
+    if !f.depends_on(0) {
+        return Some(f * x);
+    }
+    let angle = |node: usize| PI * (node as f64 + 0.5) / CHEBYSHEV_NODES as f64;
+    let nodes: Vec<_> =
+        (0..CHEBYSHEV_NODES).map(|node| [0.5 * length * (1.0 + angle(node).cos()), 0.0, 0.0, 0.0]).collect();
+    let samples = f.values(&nodes);
+    let coefficient = |k: usize| {
+        samples.iter().enumerate().map(|(node, f)| f * (k as f64 * angle(node)).cos()).sum::<f64>() * 2.0
+            / CHEBYSHEV_NODES as f64
+    };
+    let mut c: Vec<f64> = (0..CHEBYSHEV_NODES).map(coefficient).collect();
+    let size = peak(&c);
+    if !size.is_finite() || peak(&c[CHEBYSHEV_NODES - 8..]) > 1e-4 * size {
+        return None;
+    }
+    let kept = c.iter().rposition(|c| c.abs() > 1e-12 * size)? + 1;
+    c.truncate(kept);
+    c.extend([0.0; 2]);
+    // ∫ Σ c_k T_k has the coefficients (c_{k−1} − c_{k+1})/2k; Clenshaw's recurrence sums them.
+    let y = 2.0 / length * x - 1.0;
+    let (next, after) = (1..=kept).rev().fold((Formula::default(), Formula::default()), |(next, after), k| {
+        ((c[k - 1] - c[k + 1]) * length / (4 * k) as f64 + 2.0 * &y * &next - after, next)
+    });
+    Some(y * next - after)
+}

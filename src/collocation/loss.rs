@@ -1,0 +1,130 @@
+//! The terms of the loss in one window of time, and the points at which they are taken.
+
+use std::f64::consts::PI;
+
+use rand::seq::index::sample_weighted;
+
+use super::ansatz::RowMaker;
+use super::{Ansatz, Piece, Transform};
+use crate::config::schema::Sampler;
+use crate::formula::{Formula, Point};
+use crate::method::Method;
+use crate::network::{Network, Rows};
+use crate::problem::{Condition, Place, Problem, Term};
+use crate::sampling::{Random, draw};
+
+/// Candidates for each point that adaptive sampling keeps.
+const CANDIDATES: usize = 4;
+
+/// Σ weight · mean(residual²) over the conditions that are not exact.
+pub struct Loss<'a> {
+    problem: &'a Problem,
+    method: &'a Method,
+    span: [f64; 2],
+    /// The window before, whose last state is this one's initial state.
+    previous: Option<&'a Piece>,
+    terms: Vec<LossTerm>,
+}
+
+struct LossTerm {
+    condition: Condition,
+    maker: RowMaker,
+    count: usize,
+    weight: f64,
+}
+
+impl<'a> Loss<'a> {
+    pub fn new(
+        problem: &'a Problem,
+        method: &'a Method,
+        transform: &Transform,
+        ansatz: &Ansatz,
+        span: [f64; 2],
+        previous: Option<&'a Piece>,
+    ) -> Self {
+        let term = |mut condition: Condition| {
+            let waived = condition.term == Term::InitialVelocity && !method.constraints.initial_velocity;
+            if condition.place == Place::Start && previous.is_some() {
+                condition.target = Formula::default();
+            } else if waived || transform.exact.contains(&condition.term) {
+                return None;
+            }
+            let scale = if method.loss.scaled { condition.natural_size.recip() } else { condition.unit };
+            let weight = method.loss.weights[&problem.term_name(condition.term)] * scale * scale;
+            let count = method.sampling.count(problem, condition.place);
+            Some(LossTerm { maker: ansatz.row_maker(&condition), condition, count, weight })
+        };
+        Self { problem, method, span, previous, terms: problem.conditions().into_iter().filter_map(term).collect() }
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = String> {
+        self.terms.iter().map(|term| self.problem.term_name(term.condition.term))
+    }
+
+    /// Rows for each term, whose squared residuals add up to the loss.
+    /// With a `guide`, points gather where its residuals are large.
+    pub fn draw(&self, random: &mut Random, guide: Option<&Network>) -> Vec<Rows> {
+        let of_term = |term: &LossTerm| {
+            let mut points =
+                self.points(term, self.method.sampling.method, term.count * guide.map_or(1, |_| CANDIDATES), random);
+            if let Some(network) = guide {
+                // Residual-based adaptive distribution (Wu et al., 2023): the chance goes as |r| / mean |r| + 1.
+                let sizes: Vec<f64> = network.residuals(&[self.rows(term, &points)]).iter().map(|r| r.abs()).collect();
+                let mean = sizes.iter().sum::<f64>() / sizes.len() as f64;
+                // Residuals that are not finite leave the points as they are; the stage then reports them.
+                if let Ok(chosen) =
+                    sample_weighted(random, sizes.len(), |i| sizes[i] / mean + 1.0, term.count.min(sizes.len()))
+                {
+                    points = chosen.iter().map(|i| points[i]).collect();
+                }
+            }
+            self.weighted(term, term.weight, &points)
+        };
+        self.terms.iter().map(of_term).collect()
+    }
+
+    /// The loss on points that training has not seen, with each term scaled and of weight 1.
+    pub fn check(&self, network: &Network, random: &mut Random) -> f64 {
+        let of_term = |term: &LossTerm| {
+            let points = self.points(term, Sampler::Random, (term.count / 2).clamp(256, 4096), random);
+            self.weighted(term, term.condition.natural_size.powi(-2), &points)
+        };
+        network.residuals(&self.terms.iter().map(of_term).collect::<Vec<_>>()).iter().map(|r| r * r).sum()
+    }
+
+    /// Moves each weight towards where its term's gradient would match their geometric mean, by a factor of 2 at most.
+    /// Returns what each term's rows must be multiplied by.
+    pub fn balance(&mut self, gradient_norms: &[f64]) -> Vec<f64> {
+        let live = || gradient_norms.iter().filter(|norm| norm.is_normal());
+        let mean = (live().map(|norm| norm.ln()).sum::<f64>() / live().count() as f64).exp();
+        let reweigh = |(term, norm): (&mut LossTerm, &f64)| {
+            let factor = if norm.is_normal() { (mean / norm).sqrt().clamp(0.5, 2.0) } else { 1.0 };
+            term.weight *= factor;
+            factor.sqrt()
+        };
+        self.terms.iter_mut().zip(gradient_norms).map(reweigh).collect()
+    }
+
+    fn points(&self, term: &LossTerm, sampler: Sampler, count: usize, random: &mut Random) -> Vec<Point> {
+        let (place, crowding) = (term.condition.place, self.method.sampling.crowding);
+        let crowd = |f: f64| f + crowding * (0.5 - 0.5 * (PI * f).cos() - f);
+        let fractions = draw(sampler, &self.problem.free_axes(place), count, random);
+        fractions.iter().map(|fraction| self.problem.position(place, self.span, &fraction.map(crowd))).collect()
+    }
+
+    fn rows(&self, term: &LossTerm, points: &[Point]) -> Rows {
+        let mut rows = term.maker.rows(points);
+        if let Some(previous) = self.previous.filter(|_| term.condition.place == Place::Start) {
+            rows.targets_mut()
+                .zip(previous.residuals(&term.condition, points))
+                .for_each(|(target, state)| *target += state);
+        }
+        rows
+    }
+
+    fn weighted(&self, term: &LossTerm, weight: f64, points: &[Point]) -> Rows {
+        let mut rows = self.rows(term, points);
+        rows.scale((weight / points.len() as f64).sqrt());
+        rows
+    }
+}

@@ -1,0 +1,16 @@
+//! From a problem to residual rows: the hard-constraint transforms, the points, and each row's coefficients.
+
+mod ansatz;
+mod fronts;
+mod loss;
+mod piece;
+mod shapes;
+#[cfg(test)]
+mod tests;
+mod transform;
+
+pub use ansatz::{Ansatz, Input, Part};
+pub use fronts::Front;
+pub use loss::Loss;
+pub use piece::Piece;
+pub use transform::Transform;

@@ -1,0 +1,97 @@
+//! Builds hard constraints into an ansatz, one face at a time.
+//!
+//! Each step adds to the lift what the condition still lacks, times a blend that no other condition notices,
+//! and changes the network's part so that it contributes nothing to the condition.
+
+use super::fronts::LEAN;
+use super::{Ansatz, Part};
+use crate::formula::{Formula, Function, TIME};
+use crate::problem::{Boundary, Face, Problem};
+
+/// The family of distance functions and blends.
+#[derive(Clone, Copy)]
+pub enum Shapes {
+    /// The paper's: linear in each coordinate.
+    Polynomial,
+    /// Levels off within about 1/κ of the face, which keeps the network's target the same size throughout.
+    Tanh(f64),
+}
+
+impl Shapes {
+    /// 0 on the face and 1 at the far side.
+    fn ramp(self, depth: &Formula, length: f64) -> Formula {
+        match self {
+            Shapes::Polynomial => depth / length,
+            Shapes::Tanh(kappa) => (kappa * depth).call(Function::Tanh) / (kappa * length).tanh(),
+        }
+    }
+
+    /// 1 and flat on the face.
+    fn fade(self, depth: &Formula) -> Formula {
+        match self {
+            Shapes::Polynomial => 1.0.into(),
+            Shapes::Tanh(kappa) => 1.0 - (kappa * depth).call(Function::Tanh).pow(2.0),
+        }
+    }
+
+    /// 1 on the face and 0 at the far side; unless polynomial, flat at both.
+    fn blend(self, depth: &Formula, length: f64) -> Formula {
+        let fraction = depth / length;
+        match self {
+            Shapes::Polynomial => 1.0 - fraction,
+            Shapes::Tanh(_) => (1.0 - &fraction).pow(2.0) * (1.0 + 2.0 * fraction) * self.fade(depth),
+        }
+    }
+
+    /// u = u₀ at the start, and with `velocity` u_t = v₀ too.
+    pub fn fix_start(self, ansatz: &mut Ansatz, problem: &Problem, duration: f64, velocity: bool) {
+        let t = Formula::variable(TIME);
+        // Kinks in the data and in the lift cancel; leaning inward takes both from the same side.
+        let lack = |datum: &Formula, lift: &Formula| {
+            let inward = |axis: usize| LEAN * (0.437_512_9 - Formula::variable(axis) / problem.extent[axis]);
+            (0..problem.dimensions)
+                .fold(datum - lift.substitute(TIME, 0.0), |lack, axis| lack.leaning(axis, inward(axis)))
+        };
+        let (mut correction, mut ramp) = (lack(&problem.initial_value, &ansatz.lift), self.ramp(&t, duration));
+        if velocity {
+            let unit_slope = &ramp / ramp.derivative(TIME).substitute(TIME, 0.0);
+            correction = correction + unit_slope * lack(&problem.initial_velocity, &ansatz.lift.derivative(TIME));
+            ramp = ramp.pow(2.0);
+        }
+        ansatz.lift = &ansatz.lift + self.fade(&t) * correction;
+        ansatz.parts.iter_mut().for_each(|part| part.factor = &part.factor * &ramp);
+    }
+
+    /// The conditions on the two faces of `axis`, except absorbing ones.
+    pub fn fix_axis(self, ansatz: &mut Ansatz, problem: &Problem, axis: usize) {
+        let (faces, length) = (&problem.faces[2 * axis..][..2], problem.extent[axis]);
+        let on = |face: &Face, f: Formula| f.substitute(axis, face.position).leaning(TIME, LEAN);
+        let (lift, slope) = (ansatz.lift.clone(), ansatz.lift.derivative(axis));
+        if matches!(faces[0].boundary, Boundary::Periodic) {
+            // The network's inputs are periodic already.
+            let [value, slope] = [&lift, &slope].map(|f| on(&faces[1], f.clone()) - on(&faces[0], f.clone()));
+            ansatz.lift = lift + self.blend(&faces[0].depth(), length) * (value + faces[0].depth() * slope);
+            return;
+        }
+        let robins = || faces.iter().filter_map(|face| Some((face, face.robin()?)));
+        let kappa = if let Shapes::Tanh(kappa) = self { kappa.max(1.0 / length) } else { 1.0 };
+        for (face, (a, b, value)) in robins() {
+            // a·w + b·∂w/∂n = 1 on the face.
+            let w = (a - b * kappa * kappa * face.depth()) / (a * a + b * b * kappa * kappa)
+                * self.blend(&face.depth(), length);
+            ansatz.lift = &ansatz.lift + w * on(face, value - a * &lift - b * face.outward * &slope);
+            if b == 0.0 {
+                ansatz.parts.iter_mut().for_each(|part| part.factor = &part.factor * self.ramp(&face.depth(), length));
+            }
+        }
+        // M(d) − (2 + a·d)·M(d/2), with d the depth, has a·u + ∂u/∂n = 0 at d = 0 for any M, and can be any such function.
+        // Unlike the usual distance-function form, it needs no third derivatives.
+        let plain = ansatz.parts.clone();
+        for (face, (a, ..)) in robins().filter(|(_, (_, b, _))| *b != 0.0) {
+            let halfway = 0.5 * (Formula::variable(axis) + face.position);
+            let weight = -(2.0 + a * face.depth()) * self.blend(&face.depth(), length);
+            let echoes = plain.iter().map(|part| part.substitute(axis, &halfway));
+            ansatz.parts.extend(echoes.map(|part| Part { factor: &weight * part.factor, ..part }));
+        }
+    }
+}

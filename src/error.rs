@@ -1,0 +1,58 @@
+//! The two ways a command can fail: bad input, or a run that goes wrong.
+
+use std::fmt::Display;
+use std::path::Path;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// A bad setting, known by its dotted key; `Config::locate` adds the file and line.
+    #[error("{key}: {message}")]
+    Setting { key: String, message: String },
+    /// Bad input at a place that the user can find: a file, a line or an argument.
+    #[error("{place}: {message}")]
+    Input { place: String, message: String },
+    #[error(
+        "{stage} diverged by step {step}: the loss is NaN or infinite; lower the learning_rate or the loss weights"
+    )]
+    Diverged { stage: crate::config::schema::Optimizer, step: usize },
+    #[error("cannot write {path}: {cause}")]
+    Write { path: String, cause: std::io::Error },
+    #[error("{failed} of {total} runs failed")]
+    Sweep { failed: usize, total: usize },
+}
+
+impl Error {
+    pub fn setting(key: impl Display, message: impl Display) -> Self {
+        Self::Setting { key: key.to_string(), message: message.to_string() }
+    }
+
+    pub fn input(place: impl Display, message: impl Display) -> Self {
+        Self::Input { place: place.to_string(), message: message.to_string() }
+    }
+
+    pub fn write(path: &Path, cause: impl Into<std::io::Error>) -> Self {
+        Self::Write { path: path.display().to_string(), cause: cause.into() }
+    }
+
+    pub fn is_bad_input(&self) -> bool {
+        matches!(self, Self::Setting { .. } | Self::Input { .. })
+    }
+}
+
+/// Refuses the setting `key` unless `holds`.
+pub fn require(holds: bool, key: impl Display, message: impl Display) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::setting(key, message)) }
+}
+
+/// The remedy for a name that is not among `valid`: the nearest one, and the whole list.
+pub fn suggest<S: AsRef<str>>(typed: &str, valid: impl IntoIterator<Item = S>) -> String {
+    let valid: Vec<String> = valid.into_iter().map(|name| name.as_ref().to_owned()).collect();
+    let likeness = |name: &str| strsim::jaro_winkler(&typed.to_lowercase(), &name.to_lowercase());
+    let choices = format!("choose from {}", valid.join(", "));
+    match valid.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+        Some(nearest) if likeness(nearest) > 0.7 => format!("did you mean `{nearest}`? Otherwise {choices}"),
+        _ => choices,
+    }
+}

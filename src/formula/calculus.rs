@@ -1,0 +1,143 @@
+//! Derivatives, substitution, and the places where a formula is not smooth.
+
+use std::collections::HashMap;
+
+use super::{Formula, Function, Op, Point, TIME};
+
+/// Intervals that are searched for a change of sign of each gate.
+const SWITCH_SCAN: usize = 4096;
+
+impl Formula {
+    /// Rebuilds, from the leaves up, every node that depends on `variable`; `outside` stands in for the others.
+    fn rewrite(
+        &self,
+        variable: usize,
+        outside: impl Fn(&Formula) -> Formula,
+        rule: impl Fn(&Formula, Vec<Formula>) -> Formula,
+    ) -> Formula {
+        let mut done: HashMap<u64, Formula> = HashMap::new();
+        for formula in Self::walk(std::slice::from_ref(self), |formula| formula.depends_on(variable)) {
+            let arguments = formula.0.arguments.iter();
+            let rewritten = arguments.map(|old| done.get(&old.0.id).cloned().unwrap_or_else(|| outside(old))).collect();
+            done.insert(formula.0.id, rule(formula, rewritten));
+        }
+        done.remove(&self.0.id).unwrap_or_else(|| outside(self))
+    }
+
+    /// The derivative wherever it exists: a jump contributes nothing.
+    pub fn derivative(&self, variable: usize) -> Formula {
+        self.rewrite(
+            variable,
+            |_| Formula::default(),
+            |f, d| {
+                let a = &f.0.arguments;
+                match f.0.op {
+                    Op::Constant(_) | Op::Variable(_) => 1.0.into(),
+                    Op::Add | Op::Subtract => Formula::build(f.0.op, d),
+                    Op::Multiply => &d[0] * &a[1] + &a[0] * &d[1],
+                    Op::Divide => (&d[0] - f * &d[1]) / &a[1],
+                    Op::Power => &a[1] * a[0].pow(&a[1] - 1.0) * &d[0] + f * a[0].call(Function::Log) * &d[1],
+                    Op::Select => a[0].select(&d[1], &d[2]),
+                    Op::Call(function) => function.derivative(&a[0]) * &d[0],
+                }
+            },
+        )
+    }
+
+    /// This formula, then its first derivative, its second, and so on.
+    pub fn derivatives(&self, variable: usize, highest: usize) -> Vec<Formula> {
+        let mut all = vec![self.clone()];
+        (0..highest).for_each(|order| all.push(all[order].derivative(variable)));
+        all
+    }
+
+    pub fn substitute(&self, variable: usize, replacement: impl Into<Formula>) -> Formula {
+        let replacement = replacement.into();
+        self.rewrite(variable, Formula::clone, |f, arguments| match f.0.op {
+            Op::Variable(_) => replacement.clone(),
+            op => Formula::build(op, arguments),
+        })
+    }
+
+    /// Takes each kink and jump from the side on which `variable + lean` lies; the smooth parts do not move.
+    pub fn leaning(&self, variable: usize, lean: impl Into<Formula>) -> Formula {
+        let moved = Formula::variable(variable) + lean;
+        self.rewrite(variable, Formula::clone, |f, mut arguments| {
+            if f.0.op == Op::Select {
+                arguments[0] = f.0.arguments[0].substitute(variable, &moved);
+            }
+            Formula::build(f.0.op, arguments)
+        })
+    }
+
+    /// The formulas whose sign picks a branch, among those that depend on `variable`.
+    pub fn gates(&self, variable: usize) -> Vec<Formula> {
+        let nodes = Self::walk(std::slice::from_ref(self), |formula| formula.depends_on(variable));
+        let gates = nodes.into_iter().filter(|f| f.0.op == Op::Select).map(|f| f.0.arguments[0].clone());
+        gates.filter(|gate| gate.depends_on(variable)).collect()
+    }
+
+    /// Where a kink or jump may lie on the line from `start` along `axis`, strictly within `length`; ascending.
+    pub fn switches(&self, start: Point, axis: usize, length: f64) -> Vec<f64> {
+        let at = |position: f64| {
+            let mut point = start;
+            point[axis] = position;
+            point
+        };
+        let scan: Vec<Point> = (0..=SWITCH_SCAN).map(|i| at(length * i as f64 / SWITCH_SCAN as f64)).collect();
+        let mut found = Vec::new();
+        for gate in self.gates(axis) {
+            let program = super::Program::new(&[gate]);
+            let open: Vec<bool> = program.run(&scan).iter().map(|value| *value > 0.0).collect();
+            for i in (0..SWITCH_SCAN).filter(|&i| open[i] != open[i + 1]) {
+                let (mut low, mut high) = (scan[i][axis], scan[i + 1][axis]);
+                for _ in 0..52 {
+                    let middle = 0.5 * (low + high);
+                    *(if (program.run(&[at(middle)])[0] > 0.0) == open[i] { &mut low } else { &mut high }) = middle;
+                }
+                found.push(low);
+            }
+        }
+        found.retain(|position| (1e-10..1.0 - 1e-10).contains(&(position / length)));
+        found.sort_by(f64::total_cmp);
+        found.dedup_by(|a, b| (*a - *b).abs() < 1e-10 * length);
+        found
+    }
+
+    /// Pairs (f, g) with this formula = Σ f(x, y, z) · g(t), if its sums and products show such a form.
+    pub fn separated(&self) -> Option<Vec<(Formula, Formula)>> {
+        self.separated_within(32)
+    }
+
+    fn separated_within(&self, depth: usize) -> Option<Vec<(Formula, Formula)>> {
+        if !self.depends_on(TIME) {
+            return Some(vec![(self.clone(), 1.0.into())]);
+        }
+        if self.0.variables == 1 << TIME {
+            return Some(vec![(1.0.into(), self.clone())]);
+        }
+        let a = &self.0.arguments;
+        let part = |formula: &Formula| formula.separated_within(depth.checked_sub(1)?);
+        let product = |left: &Formula, right: &Formula| {
+            let (left, right) = (part(left)?, part(right)?);
+            let pairs = left.iter().flat_map(|(f, g)| right.iter().map(move |(h, k)| (f * h, g * k)));
+            (left.len() * right.len() <= 64).then(|| pairs.collect())
+        };
+        let unmixed = |formula: &Formula| !formula.depends_on(TIME) || formula.0.variables == 1 << TIME;
+        match self.0.op {
+            Op::Add => Some([part(&a[0])?, part(&a[1])?].concat()),
+            Op::Subtract => Some([part(&a[0])?, part(&-a[1].clone())?].concat()),
+            Op::Multiply => product(&a[0], &a[1]),
+            Op::Divide if unmixed(&a[1]) => product(&a[0], &(1.0 / &a[1])),
+            Op::Select if unmixed(&a[0]) => {
+                let branch = |(f, g): (Formula, Formula), open: bool| {
+                    let gated = |h: Formula| if open { a[0].select(h, 0.0) } else { a[0].select(0.0, h) };
+                    if a[0].depends_on(TIME) { (f, gated(g)) } else { (gated(f), g) }
+                };
+                let open = part(&a[1])?.into_iter().map(|pair| branch(pair, true));
+                Some(open.chain(part(&a[2])?.into_iter().map(|pair| branch(pair, false))).collect())
+            }
+            _ => None,
+        }
+    }
+}

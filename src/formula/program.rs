@@ -1,0 +1,121 @@
+//! Formulas as a list of instructions, to evaluate them together over many points or to store them.
+
+use std::collections::HashMap;
+
+use rayon::prelude::*;
+
+use super::{Formula, Op, Point};
+
+/// Points that go through one instruction at a time.
+const LANES: usize = 128;
+
+pub struct Program {
+    instructions: Vec<Instruction>,
+    /// The register of each formula.
+    results: Vec<usize>,
+    registers: usize,
+}
+
+struct Instruction {
+    op: Op,
+    arguments: [usize; 3],
+    result: usize,
+}
+
+impl Program {
+    pub fn new(formulas: &[Formula]) -> Self {
+        let nodes = Formula::walk(formulas, |_| true);
+        let mut uses: HashMap<u64, usize> = HashMap::new();
+        for used in nodes.iter().flat_map(|node| &node.0.arguments).chain(formulas) {
+            *uses.entry(used.0.id).or_default() += 1;
+        }
+        let (mut register_of, mut free, mut registers) = (HashMap::new(), Vec::new(), 0);
+        let mut instructions = Vec::with_capacity(nodes.len());
+        for node in nodes {
+            let result = free.pop().unwrap_or(registers);
+            registers = registers.max(result + 1);
+            let mut arguments = [result; 3];
+            for (slot, argument) in arguments.iter_mut().zip(&node.0.arguments) {
+                *slot = register_of[&argument.0.id];
+                let remaining = uses.entry(argument.0.id).and_modify(|count| *count -= 1).or_default();
+                if *remaining == 0 {
+                    free.push(*slot);
+                }
+            }
+            register_of.insert(node.0.id, result);
+            instructions.push(Instruction { op: node.0.op, arguments, result });
+        }
+        Self { instructions, results: formulas.iter().map(|formula| register_of[&formula.0.id]).collect(), registers }
+    }
+
+    /// Rough arithmetic operations for one point.
+    pub fn cost(&self) -> f64 {
+        self.instructions.iter().map(|step| if matches!(step.op, Op::Call(_) | Op::Power) { 30.0 } else { 1.0 }).sum()
+    }
+
+    /// Every formula at the first point, then at the second, and so on.
+    pub fn run(&self, points: &[Point]) -> Vec<f64> {
+        let mut values = vec![0.0; points.len() * self.results.len()];
+        let lanes = points.len().clamp(1, LANES);
+        let scratch = || vec![0.0; (self.registers + 1) * lanes];
+        if points.len() <= LANES {
+            self.run_lanes(points, &mut scratch(), &mut values);
+        } else {
+            let chunks = points.par_chunks(LANES).zip(values.par_chunks_mut(LANES * self.results.len().max(1)));
+            chunks.for_each_init(scratch, |scratch, (points, values)| self.run_lanes(points, scratch, values));
+        }
+        values
+    }
+
+    fn run_lanes(&self, points: &[Point], scratch: &mut [f64], values: &mut [f64]) {
+        let lanes = points.len();
+        let (out, registers) = scratch.split_at_mut(lanes);
+        for step in &self.instructions {
+            let [a, b, c] = step.arguments.map(|register| &registers[register * lanes..][..lanes]);
+            // Naming the cheap operations gives each its own vectorised loop.
+            macro_rules! each {
+                ($op:expr) => {
+                    (0..lanes).for_each(|i| out[i] = $op.apply(a[i], b[i], c[i]))
+                };
+            }
+            match step.op {
+                Op::Variable(axis) => out.iter_mut().zip(points).for_each(|(out, point)| *out = point[axis]),
+                Op::Constant(value) => out.fill(value),
+                Op::Add => each!(Op::Add),
+                Op::Subtract => each!(Op::Subtract),
+                Op::Multiply => each!(Op::Multiply),
+                Op::Divide => each!(Op::Divide),
+                Op::Select => each!(Op::Select),
+                op => each!(op),
+            }
+            registers[step.result * lanes..][..lanes].copy_from_slice(out);
+        }
+        for (column, register) in self.results.iter().enumerate() {
+            (0..lanes).for_each(|i| values[i * self.results.len() + column] = registers[register * lanes + i]);
+        }
+    }
+}
+
+impl Formula {
+    /// One row `[code, parameter, a, b, c]` for each node, where a, b and c are earlier rows; the last is the formula.
+    pub fn to_table(&self) -> Vec<[f64; 5]> {
+        let nodes = Self::walk(std::slice::from_ref(self), |_| true);
+        let row_of: HashMap<u64, usize> = nodes.iter().enumerate().map(|(row, node)| (node.0.id, row)).collect();
+        let row = |node: &&Formula| {
+            let (code, parameter) = node.0.op.encode();
+            let argument = |i: usize| node.0.arguments.get(i).map_or(0.0, |argument| row_of[&argument.0.id] as f64);
+            [code.into(), parameter, argument(0), argument(1), argument(2)]
+        };
+        nodes.iter().map(row).collect()
+    }
+
+    pub fn from_table(table: &[[f64; 5]]) -> Option<Formula> {
+        let mut nodes: Vec<Formula> = Vec::with_capacity(table.len());
+        for row in table {
+            let (op, arity) = Op::decode(row[0] as u8, row[1])?;
+            let arguments = row[2..2 + arity].iter().map(|&row| nodes.get(row as usize).cloned());
+            nodes.push(Formula::node(op, arguments.collect::<Option<_>>()?));
+        }
+        nodes.pop()
+    }
+}

@@ -1,0 +1,93 @@
+use rand::RngExt;
+
+use super::*;
+use crate::sampling::{Random, Stream, random};
+
+fn names() -> Names {
+    Names::from([("x".to_owned(), Formula::variable(0)), ("t".to_owned(), Formula::variable(TIME))])
+}
+
+fn formula(text: &str) -> Formula {
+    parse(text, &names()).unwrap()
+}
+
+#[test]
+fn formulas_follow_written_mathematics() {
+    for (text, expected) in [
+        ("-x^2", -4.0),
+        ("2^3^2", 512.0),
+        ("2**-x", 0.25),
+        ("1e-6*2E+3", 2e-3),
+        ("8/x/2 - 1 - 1", 0.0),
+        ("(x > 1) + (x <= 1) + (x == 2) + (x != 2) + (x >= 2)", 3.0),
+        ("1 < x < 1.5", 0.0),
+        ("min(x, 3, t) + max(x, t) + abs(-x) + sign(t - x)", 3.5),
+        ("(t > 1)*sqrt(t - 1)", 0.0),
+        ("SIN(pi*t) + j0(0) + j1(0) + log(e)", 3.0),
+    ] {
+        assert_eq!(formula(text).value([2.0, 0.0, 0.0, 0.5]), expected, "{text}");
+    }
+}
+
+#[test]
+fn faults_name_the_place_and_the_remedy() {
+    for (text, expected) in [
+        ("sinn(x)", "did you mean `sin`"),
+        ("2 x", "write products with `*` (at character 3"),
+        ("(x + 1", "expected `)`"),
+        ("0,5*x", "decimals with a point"),
+        ("x*k", "define it under [constants]"),
+        ("", "expected a number"),
+        (&"(".repeat(5000), "nests at most"),
+        (&"x+".repeat(6000), "at most 10000 characters"),
+    ] {
+        let message = parse(text, &names()).err().unwrap().to_string();
+        assert!(message.contains(expected), "{message}");
+    }
+}
+
+fn arbitrary_text(random: &mut Random, depth: usize) -> String {
+    if depth == 0 {
+        return ["x", "t", "0.7", "(x*t)"][random.random_range(0..4)].to_owned();
+    }
+    let (a, b) = (arbitrary_text(random, depth - 1), arbitrary_text(random, depth - 1));
+    match random.random_range(0..8) {
+        0 => format!("({a} + {b})"),
+        1 => format!("({a} - {b})"),
+        2 => format!("{a}*{b}"),
+        3 => format!("{a}/(2 + sin({b}))"),
+        4 => format!("(2 + cos({a}))^tanh({b})"),
+        5 => format!("max({a}, {b} + 0.1)"),
+        _ => {
+            let functions: Vec<_> = Function::named().collect();
+            format!("{}(0.7 + sin({a})/2)", functions[random.random_range(0..functions.len())].0)
+        }
+    }
+}
+
+#[test]
+fn derivatives_substitution_separation_and_storage_agree_with_evaluation() {
+    let mut random = random(3, Stream::Training);
+    for _ in 0..400 {
+        let text = arbitrary_text(&mut random, 3);
+        let (f, x, t) = (formula(&text), random.random::<f64>(), random.random::<f64>());
+        let (point, at) = ([x, 0.0, 0.0, t], |x: f64| f.value([x, 0.0, 0.0, t]));
+        let difference = (at(x + 1e-6) - at(x - 1e-6)) / 2e-6;
+        assert!((f.derivative(0).value(point) - difference).abs() < 1e-7 * (1.0 + difference.abs()), "{text}");
+        assert!((f.substitute(0, x).substitute(TIME, t).as_constant().unwrap() - at(x)).abs() < 1e-12, "{text}");
+        assert_eq!(Formula::from_table(&f.to_table()).unwrap().value(point), at(x), "{text}");
+        if let Some(pairs) = f.separated() {
+            assert!(pairs.iter().all(|(f, g)| !f.depends_on(TIME) && !g.depends_on(0)), "{text}");
+            assert!((pairs.iter().map(|(f, g)| f * g).sum::<Formula>().value(point) - at(x)).abs() < 1e-12, "{text}");
+        }
+    }
+}
+
+#[test]
+fn kinks_are_found_and_can_be_taken_from_either_side() {
+    let triangle = formula("min(x/0.3, (1 - x)/0.7)");
+    let kinks = triangle.switches(Point::default(), 0, 1.0);
+    assert!(kinks.len() == 1 && (kinks[0] - 0.3).abs() < 1e-15);
+    let slopes = [-1e-11, 1e-11].map(|lean| triangle.derivative(0).leaning(0, lean).value([0.3, 0.0, 0.0, 0.0]));
+    assert_eq!(slopes, [1.0 / 0.3, -1.0 / 0.7]);
+}

@@ -1,0 +1,22 @@
+//! Physics-informed neural networks for the acoustic wave equation, checked against a leapfrog solver.
+//!
+//! ```text
+//! config → problem → method → collocation → optimize ⇄ network
+//!             └────→ reference ──→ run (score) ──→ report → cli
+//! ```
+
+pub mod cli;
+pub mod collocation;
+pub mod config;
+pub mod error;
+pub mod formula;
+pub mod method;
+pub mod network;
+pub mod norms;
+pub mod optimize;
+pub mod problem;
+pub mod reference;
+pub mod report;
+pub mod run;
+pub mod sampling;
+mod simd;

@@ -1,0 +1,144 @@
+//! The method with every choice made. It serialises to the keys that a file would use to make the same choices.
+
+mod features;
+mod limits;
+mod resolve;
+mod sizing;
+mod stage;
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use crate::config::schema::{Activation, Enforcement, FeatureKind, FirstLayer, Precision, Sampler};
+use crate::formula::TIME;
+use crate::network::Architecture;
+use crate::problem::{Boundary, Place, Problem};
+pub use stage::{Decay, Stage};
+
+pub const DEFAULT_SEED: u64 = 12345;
+
+#[derive(Clone, Serialize)]
+pub struct Method {
+    pub seed: u64,
+    /// Of the Adam and L-BFGS stages; the others are always f64.
+    pub precision: Precision,
+    pub constraints: Constraints,
+    pub network: NetworkPlan,
+    pub sampling: Sampling,
+    pub loss: Weights,
+    #[serde(rename = "stage")]
+    pub stages: Vec<Stage>,
+    /// Set when the size of the network is ours to choose.
+    #[serde(skip)]
+    pub growth: Option<Growth>,
+}
+
+#[derive(Clone, Serialize)]
+pub struct Constraints {
+    pub initial: Enforcement,
+    pub boundary: Enforcement,
+    pub transform: String,
+    pub initial_velocity: bool,
+    pub fronts: bool,
+    /// κ of the automatic transform's distances, as a multiple of the main frequency.
+    pub steepness: f64,
+}
+
+#[derive(Clone, Serialize)]
+pub struct NetworkPlan {
+    pub hidden: Vec<usize>,
+    pub activation: Activation,
+    pub adaptive_slope: Option<f64>,
+    pub first_layer: FirstLayer,
+    pub normalize: bool,
+    pub windows: usize,
+    pub features: Option<Features>,
+}
+
+/// Scales are multiples of the main frequency.
+#[derive(Clone, Serialize)]
+pub struct Features {
+    #[serde(rename = "type")]
+    pub kind: FeatureKind,
+    pub count: usize,
+    pub scales: Vec<f64>,
+    pub time_scales: Option<Vec<f64>>,
+}
+
+/// Counts are for one window.
+#[derive(Clone, Serialize)]
+pub struct Sampling {
+    pub method: Sampler,
+    pub interior: usize,
+    pub boundary: usize,
+    pub initial: usize,
+    pub crowding: f64,
+    /// Steps between draws; 0 for never.
+    pub redraw: usize,
+    pub adaptive: bool,
+}
+
+#[derive(Clone, Serialize)]
+pub struct Weights {
+    /// By term name.
+    #[serde(flatten)]
+    pub weights: BTreeMap<String, f64>,
+    pub scaled: bool,
+    /// Steps between rebalancings; 0 for never.
+    pub balance: usize,
+}
+
+#[derive(Clone, Copy)]
+pub struct Growth {
+    pub tolerance: f64,
+    /// Floating-point operations for all rounds together.
+    pub budget: f64,
+}
+
+impl Constraints {
+    /// The transform, if it is the user's own formula.
+    pub fn formula(&self) -> Option<&str> {
+        Some(self.transform.as_str()).filter(|text| !["auto", "polynomial"].contains(text))
+    }
+
+    /// Whether `axis` is made periodic through the network's inputs.
+    pub fn winds(&self, problem: &Problem, axis: usize) -> bool {
+        self.boundary == Enforcement::Hard
+            && axis != TIME
+            && matches!(problem.faces[2 * axis].boundary, Boundary::Periodic)
+    }
+}
+
+impl Sampling {
+    /// Faces share the boundary points by area.
+    pub fn count(&self, problem: &Problem, place: Place) -> usize {
+        let area = |face: usize| problem.extent[face / 2].recip();
+        match place {
+            Place::Interior => self.interior,
+            Place::Start => self.initial,
+            Place::Face(face) => (self.boundary as f64 * area(face) / (0..problem.faces.len()).map(area).sum::<f64>())
+                .round()
+                .max(1.0) as usize,
+        }
+    }
+}
+
+impl Method {
+    pub fn architecture(&self, problem: &Problem) -> Architecture {
+        let wound = problem.axes().into_iter().filter(|&axis| self.constraints.winds(problem, axis)).count();
+        Architecture {
+            inputs: problem.dimensions + 1 + wound,
+            features: self.network.features.as_ref().map_or(0, |features| features.count),
+            hidden: self.network.hidden.clone(),
+            activation: self.network.activation,
+            adaptive_slope: self.network.adaptive_slope,
+        }
+    }
+
+    /// The windows of time, in order.
+    pub fn spans(&self, problem: &Problem) -> Vec<[f64; 2]> {
+        let edge = |index: usize| problem.extent[TIME] * (index as f64 / self.network.windows as f64);
+        (0..self.network.windows).map(|index| [edge(index), edge(index + 1)]).collect()
+    }
+}

@@ -1,0 +1,270 @@
+//! Fills in whatever the file leaves out of the method, from the problem.
+
+use std::collections::BTreeMap;
+
+use super::sizing::{Sizing, tune};
+use super::stage::positive;
+use super::{Constraints, Features, Growth, Method, NetworkPlan, Sampling, Stage, Weights};
+use crate::config::Settings;
+use crate::config::schema::{self, DecayKind, Enforcement, FeatureKind, Optimizer, Precision, Value};
+use crate::error::{Error, Result, require, suggest};
+use crate::formula::TIME;
+use crate::problem::{Problem, Term};
+
+/// Each round of growth has about this many times the features of the one before.
+const GROWTH: f64 = 1.6;
+
+impl Method {
+    /// `round` counts how often the automatic method has grown; it matters only if `growth` comes back set.
+    pub fn resolve(settings: &Settings, problem: &Problem, round: usize) -> Result<Self> {
+        let typed = &settings.network;
+        // Unless something asks for trained hidden layers, one fixed layer and a linear solve do best.
+        let trained = settings.stage.iter().any(|stage| stage.optimizer != Optimizer::LeastSquares);
+        let styled = typed.activation.is_some() || typed.adaptive_slope.is_some() || typed.first_layer.is_some();
+        let hidden = typed.hidden.clone().unwrap_or_else(|| if styled || trained { vec![24; 3] } else { Vec::new() });
+        let linear = hidden.is_empty();
+        require(
+            !linear || !styled,
+            "network.hidden",
+            "is empty, so there is no layer for the activation, slope or first_layer; remove them",
+        )?;
+
+        let mut constraints = constraints(&settings.constraints, problem)?;
+        let sized = linear.then(|| sizing(settings, problem, &constraints, round));
+        let windows = typed.windows.or(sized.as_ref().map(Sizing::windows)).unwrap_or(1);
+        let duration = problem.extent[TIME] / windows as f64;
+        if linear && settings.constraints.steepness.is_none() {
+            // Sines fit a gentle distance function to rounding; a steep one has poles close to the domain.
+            constraints.steepness = tune("STEEP", 0.5) / (problem.spectrum.main * duration.max(1.0));
+        }
+        let features = features(
+            typed.features.as_ref(),
+            problem,
+            sized.as_ref().map(|sizing| (sizing, sizing.features(duration, &constraints))),
+        )?;
+        let network = NetworkPlan {
+            hidden,
+            activation: typed.activation.unwrap_or_default(),
+            adaptive_slope: typed
+                .adaptive_slope
+                .map(|factor| positive("network.adaptive_slope", factor))
+                .transpose()?,
+            first_layer: typed.first_layer.unwrap_or_default(),
+            normalize: typed.normalize.unwrap_or(true),
+            windows,
+            features,
+        };
+        let sampling = sampling(&settings.sampling, problem, &network, sized.as_ref(), &constraints)?;
+        let stages = stages(&settings.stage, &network, &sampling)?;
+        let precision =
+            if stages.iter().any(Stage::uses_device) { settings.precision.unwrap_or_default() } else { Precision::F64 };
+        let size_is_free =
+            typed.features.as_ref().is_none_or(|features| features.count.is_none() && features.scales.is_none());
+        let growth = growth(&settings.auto, problem)?;
+        let method = Self {
+            seed: settings.seed.unwrap_or(super::DEFAULT_SEED),
+            precision,
+            constraints,
+            network,
+            sampling,
+            loss: weights(&settings.loss, problem, linear)?,
+            stages,
+            growth: (linear && !trained && size_is_free).then_some(growth),
+        };
+        method.check_limits(problem).map(|()| method)
+    }
+}
+
+fn constraints(typed: &schema::Constraints, problem: &Problem) -> Result<Constraints> {
+    let transform = typed.transform.as_deref().unwrap_or("auto").trim();
+    let transform =
+        ["auto", "polynomial"].into_iter().find(|name| name.eq_ignore_ascii_case(transform)).unwrap_or(transform);
+    let available = transform == "auto" && problem.dimensions == 1;
+    let fronts = typed.fronts.unwrap_or(available);
+    require(available || !fronts, "constraints.fronts", "needs one dimension and transform = \"auto\"; remove it")?;
+    Ok(Constraints {
+        initial: typed.initial,
+        boundary: typed.boundary,
+        transform: transform.to_owned(),
+        initial_velocity: typed.initial_velocity.unwrap_or(true),
+        fronts,
+        steepness: positive("constraints.steepness", typed.steepness.unwrap_or(0.5))?,
+    })
+}
+
+/// Whether u is the network's output plus a lift that vanishes or dies away, so that light-cone features solve the equation.
+fn is_plain(constraints: &Constraints) -> bool {
+    (constraints.initial, constraints.boundary) == (Enforcement::Soft, Enforcement::Soft)
+        && constraints.formula().is_none()
+}
+
+fn sizing<'a>(settings: &Settings, problem: &'a Problem, constraints: &Constraints, round: usize) -> Sizing<'a> {
+    let typed = settings.network.features.as_ref();
+    let best =
+        if problem.has_plane_waves() && is_plain(constraints) { FeatureKind::LightCone } else { FeatureKind::Band };
+    let kind = typed.map_or(best, |features| features.kind);
+    // Windows shorten as the bandwidth grows, so the features multiply through the space axes alone.
+    let grown = tune("START", 1.2) * problem.spectrum.top * GROWTH.powf(round as f64 / problem.dimensions as f64);
+    let typed_scale = typed.and_then(|features| features.scales.as_ref()?.iter().copied().reduce(f64::max));
+    Sizing { problem, kind, bandwidth: typed_scale.map_or(grown, |scale| scale * problem.spectrum.main) }
+}
+
+fn features(
+    typed: Option<&schema::Features>,
+    problem: &Problem,
+    sized: Option<(&Sizing, usize)>,
+) -> Result<Option<Features>> {
+    let Some(kind) = typed.map(|features| features.kind).or(sized.map(|(sizing, _)| sizing.kind)) else {
+        return Ok(None);
+    };
+    let top = sized.map_or(1.2 * problem.spectrum.top, |(sizing, _)| sizing.bandwidth) / problem.spectrum.main;
+    // A normal distribution reaches about twice its deviation.
+    let usual = match kind {
+        FeatureKind::Band | FeatureKind::LightCone => vec![top],
+        FeatureKind::Fourier => vec![top / 2.0],
+        FeatureKind::Multiscale | FeatureKind::Spatiotemporal => vec![top / 6.0, top / 2.0],
+    };
+    let list = |name: &str, given: Option<&Vec<f64>>, most: usize| {
+        let (key, scales) = (format!("network.features.{name}"), given.unwrap_or(&usual));
+        require((1..=most).contains(&scales.len()), &key, format!("{kind} features take from 1 to {most} scales"))?;
+        scales.iter().map(|scale| positive(&key, *scale)).collect::<Result<Vec<_>>>()
+    };
+    let time_scales = typed.and_then(|features| features.time_scales.as_ref());
+    let separate = kind == FeatureKind::Spatiotemporal;
+    require(
+        separate || time_scales.is_none(),
+        "network.features.time_scales",
+        "applies to spatiotemporal features only; remove it",
+    )?;
+    Ok(Some(Features {
+        kind,
+        count: typed.and_then(|features| features.count).or(sized.map(|(_, count)| count)).unwrap_or(64),
+        scales: list(
+            "scales",
+            typed.and_then(|features| features.scales.as_ref()),
+            if usual.len() == 1 { 1 } else { 16 },
+        )?,
+        time_scales: separate.then(|| list("time_scales", time_scales, 16)).transpose()?,
+    }))
+}
+
+fn sampling(
+    typed: &schema::Sampling,
+    problem: &Problem,
+    network: &NetworkPlan,
+    sized: Option<&Sizing>,
+    constraints: &Constraints,
+) -> Result<Sampling> {
+    let duration = problem.extent[TIME] / network.windows as f64;
+    let [interior, boundary, initial] = match (sized, &network.features) {
+        (Some(sizing), Some(features)) => {
+            // More features than the bandwidth needs still have to be pinned down.
+            let surplus = (features.count as f64 / sizing.features(duration, constraints) as f64).max(1.0);
+            let [boundary, initial] = sizing.edge_points(duration).map(|count| (count as f64 * surplus) as usize);
+            let solves_equation =
+                features.kind == FeatureKind::LightCone && problem.has_plane_waves() && is_plain(constraints);
+            [if solves_equation { 64 } else { (features.count as f64 * tune("INT", 2.0)) as usize }, boundary, initial]
+        }
+        _ => {
+            // About 20 points a wavelength in 1D, and fewer in more dimensions, where they multiply.
+            let density = [20.0, 8.0, 4.0][problem.dimensions - 1];
+            let along = |axis: usize| {
+                density * (problem.cycles(axis) / if axis == TIME { network.windows as f64 } else { 1.0 }).max(2.0)
+            };
+            let interior = problem.axes().into_iter().map(along).product::<f64>();
+            let edge = |axis: usize| 2.0 * interior / along(axis);
+            [interior, 2.0 * (0..problem.dimensions).map(edge).sum::<f64>(), edge(TIME)]
+                .map(|count| count.min(20_000.0).round() as usize)
+        }
+    };
+    let crowding = typed.crowding.unwrap_or(if sized.is_some() { tune("CROWD", 0.5) } else { 0.0 });
+    require((0.0..=1.0).contains(&crowding), "sampling.crowding", "give a number from 0 to 1")?;
+    let adaptive = typed.adaptive.unwrap_or(false);
+    Ok(Sampling {
+        method: typed.method.unwrap_or_default(),
+        interior: typed.interior.unwrap_or(interior),
+        boundary: typed.boundary.unwrap_or(boundary),
+        initial: typed.initial.unwrap_or(initial),
+        crowding,
+        redraw: typed.redraw.unwrap_or(if !adaptive {
+            0
+        } else if sized.is_some() {
+            1
+        } else {
+            500
+        }),
+        adaptive,
+    })
+}
+
+fn stages(typed: &[schema::Stage], network: &NetworkPlan, sampling: &Sampling) -> Result<Vec<Stage>> {
+    let plain = |optimizer| schema::Stage {
+        optimizer,
+        steps: None,
+        learning_rate: None,
+        decay: None,
+        history: None,
+        regularization: None,
+    };
+    let usual = match network.hidden[..] {
+        // Adaptive points need a first solution to adapt to.
+        [] => vec![schema::Stage { steps: sampling.adaptive.then_some(2), ..plain(Optimizer::LeastSquares) }],
+        [width] if width >= 200 => vec![plain(Optimizer::LeastSquares)],
+        _ => {
+            let decay = Some(schema::Decay { kind: DecayKind::Cosine, steps: None, rate: None });
+            let adam = schema::Stage { learning_rate: Some(3e-3), decay, ..plain(Optimizer::Adam) };
+            vec![adam, plain(Optimizer::Lbfgs), plain(Optimizer::GaussNewton)]
+        }
+    };
+    let stages = if typed.is_empty() { &usual } else { typed };
+    stages.iter().enumerate().map(|(index, stage)| Stage::resolve(index, stage, index + 1 == stages.len())).collect()
+}
+
+fn weights(typed: &BTreeMap<String, Value>, problem: &Problem, linear: bool) -> Result<Weights> {
+    let terms =
+        [Term::Pde, Term::Initial, Term::InitialVelocity].into_iter().chain((0..problem.faces.len()).map(Term::Face));
+    let names: Vec<String> = terms
+        .clone()
+        .map(|term| problem.term_name(term))
+        .chain(["boundary", "scaled", "balance"].map(String::from))
+        .collect();
+    if let Some(unknown) = typed.keys().find(|name| !names.contains(name)) {
+        return Err(Error::setting(format!("loss.{unknown}"), format!("unknown key; {}", suggest(unknown, &names))));
+    }
+    let scaled = typed
+        .get("scaled")
+        .map_or(Some(true), Value::as_bool)
+        .ok_or_else(|| Error::setting("loss.scaled", "write true or false"))?;
+    let balance = match typed.get("balance") {
+        None | Some(Value::Boolean(false)) => Some(0),
+        Some(Value::Boolean(true)) => Some(500),
+        Some(steps) => steps.as_integer().and_then(|steps| usize::try_from(steps).ok()),
+    };
+    let weight = |term: Term| {
+        let name = problem.term_name(term);
+        let given =
+            typed.get_key_value(&name).or(typed.get_key_value("boundary").filter(|_| matches!(term, Term::Face(_))));
+        let Some((key, value)) = given else {
+            // An error in the equation adds up over every period that follows, so it weighs more.
+            return Ok((name, if term == Term::Pde && scaled && linear { tune("PDE", 10.0) } else { 1.0 }));
+        };
+        let key = format!("loss.{key}");
+        let weight = problem.scope.number(&key, value, None)?;
+        require(weight >= 0.0, key, "give a weight of 0 or more").map(|()| (name, weight))
+    };
+    Ok(Weights {
+        weights: terms.map(weight).collect::<Result<_>>()?,
+        scaled,
+        balance: balance
+            .ok_or_else(|| Error::setting("loss.balance", "write true, false or the steps between rebalancings"))?,
+    })
+}
+
+fn growth(typed: &schema::Auto, problem: &Problem) -> Result<Growth> {
+    let cycles: f64 = problem.axes().into_iter().map(|axis| problem.cycles(axis)).sum();
+    let base = [1e11, 2e12, 4e12][problem.dimensions - 1];
+    Ok(Growth {
+        tolerance: positive("auto.tolerance", typed.tolerance.unwrap_or(1e-12))?,
+        budget: positive("auto.effort", typed.effort.unwrap_or(1.0))? * base * (1.0 + cycles / 5.0),
+    })
+}

@@ -1,0 +1,25 @@
+//! The multi-layer perceptron, and the jets that it carries forward. It knows no physics.
+//!
+//! A **jet** stacks, for one point (a **site**), a value, its derivatives along some directions and, optionally,
+//! the wave operator ∂₁² − ∂₂² − ∂₃² − … in those directions. A layer is then one matrix product for all channels.
+
+mod cpu;
+mod device;
+#[cfg(feature = "gpu")]
+mod gpu;
+mod jet;
+mod layout;
+mod module;
+mod ops;
+mod pass;
+mod real;
+mod rows;
+mod sensitivity;
+#[cfg(test)]
+mod tests;
+
+pub use device::{Compute, DeviceChoice};
+pub use layout::{Architecture, Layer, Layout, Network};
+pub use module::{AdamState, Batch, Mlp};
+pub use rows::{Rows, Shape};
+pub use sensitivity::Columns;

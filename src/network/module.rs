@@ -1,0 +1,124 @@
+//! The network as a burn module on a device, for the optimisers that need only the loss and its gradient.
+
+use std::sync::Arc;
+
+use burn::backend::Dispatch;
+use burn::module::{Module, Param};
+use burn::tensor::{DType, Tensor, TensorData};
+
+use super::cpu::tiles;
+use super::device::Compute;
+use super::jet::ADAM_MIXING;
+use super::layout::{Layout, Network};
+use super::ops::{AdamRates, JetOps};
+use super::real::Real;
+use super::rows::{Rows, Tile};
+use crate::config::schema::Precision;
+
+const ADAM_EPSILON: f64 = 1e-8;
+
+/// All layers share one parameter tensor, so that an update is one kernel.
+#[derive(Module, Debug)]
+pub struct Mlp {
+    parameters: Param<Tensor<1>>,
+}
+
+/// Rows in the precision and the memory of one device.
+#[derive(Clone)]
+pub struct Batch {
+    pub(super) layout: Arc<Layout>,
+    pub(super) tiles: Arc<Tiles>,
+}
+
+pub(super) enum Tiles {
+    Single(Vec<Tile<f32>>),
+    Double(Vec<Tile<f64>>),
+    #[cfg(feature = "gpu")]
+    Gpu(Vec<super::gpu::DeviceTile>),
+}
+
+impl Batch {
+    pub fn new(layout: &Arc<Layout>, rows: &[Rows], compute: &Compute) -> Self {
+        let tiles = match compute.precision {
+            #[cfg(feature = "gpu")]
+            _ if compute.is_gpu() => Tiles::Gpu(super::gpu::upload(layout, rows, &compute.device)),
+            Precision::F32 => Tiles::Single(tiles(layout, rows)),
+            Precision::F64 => Tiles::Double(tiles(layout, rows)),
+        };
+        Self { layout: layout.clone(), tiles: Arc::new(tiles) }
+    }
+}
+
+pub struct AdamState {
+    moments: Tensor<1>,
+    steps: i32,
+}
+
+impl AdamState {
+    pub fn new(network: &Network, compute: &Compute) -> Self {
+        Self { moments: upload(&vec![0.0; 2 * network.parameters.len()], compute), steps: 0 }
+    }
+}
+
+impl Mlp {
+    pub fn new(parameters: &[f64], compute: &Compute) -> Self {
+        Self { parameters: Param::from_tensor(upload(parameters, compute).autodiff()) }
+    }
+
+    /// The loss: the sum of the squared residuals.
+    pub fn forward(&self, batch: &Batch) -> Tensor<1> {
+        Tensor::from_dispatch(Dispatch::loss_and_gradient(self.parameters.val().into_dispatch(), batch.clone()).0)
+    }
+
+    fn gradient(&self, loss: &Tensor<1>) -> Tensor<1> {
+        self.parameters.val().grad_remove(&mut loss.backward()).expect("the loss depends on the parameters")
+    }
+
+    pub fn loss_and_gradient(&self, batch: &Batch) -> (f64, Vec<f64>) {
+        let loss = self.forward(batch);
+        let gradient = self.gradient(&loss);
+        (download(loss)[0], download(gradient))
+    }
+
+    pub fn loss(&self, batch: &Batch) -> f64 {
+        download(self.forward(batch))[0]
+    }
+
+    /// Takes one step. Nothing is read back from the device.
+    pub fn adam_step(&mut self, batch: &Batch, state: &mut AdamState, learning_rate: f64) {
+        let gradient = self.gradient(&self.forward(batch));
+        state.steps = state.steps.saturating_add(1);
+        // The moments start at zero; dividing by 1 − βⁿ removes that bias.
+        let filled = |mixing: f32| 1.0 - (1.0 - f64::from(mixing)).powi(state.steps);
+        let spread = filled(ADAM_MIXING.1).sqrt();
+        let rates = AdamRates { step: learning_rate * spread / filled(ADAM_MIXING.0), floor: ADAM_EPSILON * spread };
+        let [parameters, moments, gradient] =
+            [self.parameters.val().inner(), state.moments.clone(), gradient].map(Tensor::into_dispatch);
+        let (parameters, moments) = Dispatch::adam(parameters, moments, gradient, rates);
+        state.moments = Tensor::from_dispatch(moments);
+        self.parameters =
+            Param::initialized(self.parameters.id, Tensor::from_dispatch(parameters).autodiff().require_grad());
+    }
+
+    pub fn parameters(&self) -> Vec<f64> {
+        download(self.parameters.val())
+    }
+}
+
+fn upload(values: &[f64], compute: &Compute) -> Tensor<1> {
+    let (data, dtype) = match compute.precision {
+        Precision::F32 => {
+            (TensorData::new(values.iter().map(|&value| f32::of(value)).collect(), [values.len()]), DType::F32)
+        }
+        Precision::F64 => (TensorData::new(values.to_vec(), [values.len()]), DType::F64),
+    };
+    Tensor::from_data(data, (&compute.device, dtype))
+}
+
+fn download(tensor: Tensor<1>) -> Vec<f64> {
+    let (dtype, data) = (tensor.dtype(), tensor.into_data());
+    match dtype {
+        DType::F64 => bytemuck::pod_collect_to_vec(data.as_bytes()),
+        _ => bytemuck::pod_collect_to_vec::<u8, f32>(data.as_bytes()).into_iter().map(f64::from).collect(),
+    }
+}

@@ -1,0 +1,54 @@
+//! Adam, with the parameters and moments kept on the device.
+
+use std::sync::Arc;
+
+use super::{Optimizer, Stop};
+use crate::method::Decay;
+use crate::network::{AdamState, Batch, Compute, Layout, Mlp, Network, Rows};
+
+pub struct Adam {
+    layout: Arc<Layout>,
+    compute: Compute,
+    mlp: Mlp,
+    batch: Batch,
+    state: AdamState,
+    learning_rate: f64,
+    decay: Option<Decay>,
+    steps: usize,
+}
+
+impl Adam {
+    pub fn new(network: Network, rows: &[Rows], compute: &Compute, learning_rate: f64, decay: Option<Decay>) -> Self {
+        Self {
+            mlp: Mlp::new(&network.parameters, compute),
+            batch: Batch::new(&network.layout, rows, compute),
+            state: AdamState::new(&network, compute),
+            layout: network.layout,
+            compute: compute.clone(),
+            learning_rate,
+            decay,
+            steps: 0,
+        }
+    }
+}
+
+impl Optimizer for Adam {
+    fn set_rows(&mut self, rows: Vec<Rows>) {
+        self.batch = Batch::new(&self.layout, &rows, &self.compute);
+    }
+
+    fn step(&mut self) -> Result<(), Stop> {
+        let rate = self.learning_rate * self.decay.map_or(1.0, |decay| decay.factor(self.steps));
+        self.mlp.adam_step(&self.batch, &mut self.state, rate);
+        self.steps += 1;
+        Ok(())
+    }
+
+    fn loss(&self) -> f64 {
+        self.mlp.loss(&self.batch)
+    }
+
+    fn network(&self) -> Network {
+        Network { layout: self.layout.clone(), parameters: self.mlp.parameters() }
+    }
+}

@@ -1,0 +1,162 @@
+//! Dense factorisations on faer's kernels. The work is cut into blocks of a fixed size, each done by one thread,
+//! so the bits of the result do not depend on the number of threads, as they would with faer's own threading.
+
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::cholesky::llt::factor as llt;
+use faer::linalg::householder;
+use faer::linalg::matmul::matmul;
+use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_upper_triangular_in_place};
+use faer::reborrow::{Reborrow, ReborrowMut};
+use faer::{Accum, Col, ColRef, Conj, Mat, MatMut, MatRef, Par};
+use rayon::prelude::*;
+
+const BLOCK: usize = 96;
+
+/// Runs `work` on each block of columns, given the index of its first column.
+fn for_column_blocks(matrix: MatMut<f64>, work: impl Fn(usize, MatMut<f64>) + Sync) {
+    matrix.par_col_chunks_mut(BLOCK).enumerate().with_max_len(1).for_each(|(index, block)| work(index * BLOCK, block));
+}
+
+/// lower += scale · a·aᵀ, on and below the diagonal blocks.
+fn add_gram(lower: MatMut<f64>, scale: f64, a: MatRef<f64>) {
+    for_column_blocks(lower, |first, block| {
+        let (below, width) = (a.get(first.., ..), block.ncols());
+        matmul(block.get_mut(first.., ..), Accum::Add, below, below.subrows(0, width).transpose(), scale, Par::Seq);
+    });
+}
+
+/// The lower triangle of a·aᵀ.
+pub fn gram(a: MatRef<f64>) -> Mat<f64> {
+    let mut gram = Mat::zeros(a.nrows(), a.nrows());
+    add_gram(gram.as_mut(), 1.0, a);
+    gram
+}
+
+pub fn product(a: MatRef<f64>, v: ColRef<f64>) -> Col<f64> {
+    let mut result = Col::zeros(a.nrows());
+    matmul(result.as_mat_mut(), Accum::Replace, a, v.as_mat(), 1.0, Par::Seq);
+    result
+}
+
+pub struct Cholesky(Mat<f64>);
+
+impl Cholesky {
+    /// Factors `lower + shift·I`, if that is positive definite.
+    pub fn new(lower: &Mat<f64>, shift: f64) -> Option<Self> {
+        let (mut factor, size) = (lower.clone(), lower.nrows());
+        (0..size).for_each(|i| factor[(i, i)] += shift);
+        let mut scratch = MemBuffer::new(llt::cholesky_in_place_scratch::<f64>(BLOCK, Par::Seq, Default::default()));
+        for first in (0..size).step_by(BLOCK) {
+            let width = BLOCK.min(size - first);
+            let (mut diagonal, _, mut panel, rest) = factor.get_mut(first.., first..).split_at_mut(width, width);
+            llt::cholesky_in_place(
+                diagonal.rb_mut(),
+                Default::default(),
+                Par::Seq,
+                MemStack::new(&mut scratch),
+                Default::default(),
+            )
+            .ok()?;
+            for_column_blocks(panel.rb_mut().transpose_mut(), |_, block| {
+                solve_lower_triangular_in_place(diagonal.rb(), block, Par::Seq)
+            });
+            add_gram(rest, -1.0, panel.rb());
+        }
+        Some(Self(factor))
+    }
+
+    pub fn solve(&self, mut b: Col<f64>) -> Col<f64> {
+        solve_lower_triangular_in_place(self.0.as_ref(), b.as_mat_mut(), Par::Seq);
+        solve_upper_triangular_in_place(self.0.transpose(), b.as_mat_mut(), Par::Seq);
+        b
+    }
+}
+
+/// Householder QR of A stacked on λI, which minimises ‖Ax − b‖² + λ²‖x‖² however ill-conditioned A is.
+pub struct RidgeQr {
+    factors: Mat<f64>,
+    /// For each block of columns, the triangular factor of its reflectors.
+    blocks: Vec<Mat<f64>>,
+}
+
+impl RidgeQr {
+    /// `matrix` is A above a square of zeros; λ is `regularization` times the longest column.
+    pub fn new(mut matrix: Mat<f64>, regularization: f64) -> Self {
+        let (columns, rows) = (matrix.ncols(), matrix.nrows() - matrix.ncols());
+        let longest =
+            matrix.par_col_iter().map(|column| column.squared_norm_l2()).reduce(|| f64::MIN_POSITIVE, f64::max).sqrt();
+        (0..columns).for_each(|i| matrix[(rows + i, i)] = regularization * longest);
+        // Below its own rows of λI, a panel is still zero.
+        let height = |first: usize| rows + BLOCK.min(columns - first);
+        let mut blocks = vec![factor_panel(matrix.get_mut(..height(0), ..BLOCK.min(columns)))];
+        for next in (BLOCK..columns).step_by(BLOCK) {
+            let (done, rest) = matrix.get_mut(next - BLOCK.., next - BLOCK..).split_at_col_mut(BLOCK);
+            let (panel, block) = (done.rb().subrows(0, rows + BLOCK), blocks[blocks.len() - 1].as_ref());
+            let update = |columns: MatMut<f64>| reflect(panel, block, columns.subrows_mut(0, rows + BLOCK));
+            // One thread factors the next panel while the others bring the rest up to date.
+            let (mut ahead, rest) = rest.split_at_col_mut(BLOCK.min(columns - next));
+            let look_ahead = || {
+                update(ahead.rb_mut());
+                factor_panel(ahead.subrows_mut(BLOCK, height(next)))
+            };
+            blocks.push(rayon::join(look_ahead, || for_column_blocks(rest, |_, columns| update(columns))).0);
+        }
+        Self { factors: matrix, blocks }
+    }
+
+    /// The solution, and the minimum.
+    pub fn solve(&self, b: &[f64]) -> (Vec<f64>, f64) {
+        let (columns, rows) = (self.factors.ncols(), b.len());
+        let mut x = Col::from_fn(rows + columns, |i| b.get(i).copied().unwrap_or(0.0));
+        for (first, block) in (0..columns).step_by(BLOCK).zip(&self.blocks) {
+            let active = first..rows + first + block.ncols();
+            reflect(
+                self.factors.get(active.clone(), first..first + block.ncols()),
+                block.as_ref(),
+                x.get_mut(active).as_mat_mut(),
+            );
+        }
+        solve_upper_triangular_in_place(self.factors.subrows(0, columns), x.get_mut(..columns).as_mat_mut(), Par::Seq);
+        (x.iter().take(columns).copied().collect(), x.get(columns..).squared_norm_l2())
+    }
+}
+
+/// Leaves R and the reflectors V in `panel`, and returns the T of Q = I − V·T⁻¹·Vᵀ.
+/// faer's own QR skips columns that look dependent, which here are the ones that λ is for.
+fn factor_panel(mut panel: MatMut<f64>) -> Mat<f64> {
+    let (width, half) = (panel.ncols(), panel.ncols() / 2);
+    if width == 1 {
+        let (head, tail) = panel.col_mut(0).split_at_row_mut(1);
+        return Mat::full(1, 1, householder::make_householder_in_place(head.get_mut(0), tail).tau);
+    }
+    let (mut left, mut right) = panel.rb_mut().split_at_col_mut(half);
+    let mut block = Mat::zeros(width, width);
+    block.get_mut(..half, ..half).copy_from(factor_panel(left.rb_mut()));
+    reflect(left.rb(), block.get(..half, ..half), right.rb_mut());
+    block.get_mut(half.., half..).copy_from(factor_panel(right.rb_mut().get_mut(half.., ..)));
+    // The corner is V₁ᵀV₂, where the top of V₂ has ones on its diagonal and R above.
+    let top =
+        Mat::from_fn(width - half, width - half, |i, j| if i > j { right[(half + i, j)] } else { f64::from(i == j) });
+    for (rows, second) in [(half..width, top.as_ref()), (width..left.nrows(), right.rb().get(width.., ..))] {
+        matmul(block.get_mut(..half, half..), Accum::Add, left.rb().get(rows, ..).transpose(), second, 1.0, Par::Seq);
+    }
+    block
+}
+
+/// target ← Qᵀ·target, for the Q of one panel.
+fn reflect(panel: MatRef<f64>, block: MatRef<f64>, target: MatMut<f64>) {
+    let needed = householder::apply_block_householder_transpose_on_the_left_in_place_scratch::<f64>(
+        panel.nrows(),
+        block.nrows(),
+        target.ncols(),
+    );
+    let mut scratch = MemBuffer::new(needed);
+    householder::apply_block_householder_transpose_on_the_left_in_place_with_conj(
+        panel,
+        block,
+        Conj::No,
+        target,
+        Par::Seq,
+        MemStack::new(&mut scratch),
+    );
+}

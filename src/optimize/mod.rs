@@ -1,0 +1,73 @@
+//! The optimisers. Each lowers the sum of squared residuals of some rows, and knows no physics.
+
+mod adam;
+mod dense;
+mod gauss_newton;
+mod lbfgs;
+mod least_squares;
+mod line_search;
+#[cfg(test)]
+mod tests;
+
+use serde::{Deserialize, Serialize};
+
+use crate::method::Stage;
+use crate::network::{Compute, Network, Rows};
+pub use least_squares::Factored;
+
+pub trait Optimizer {
+    /// Goes on from where it is, on other rows.
+    fn set_rows(&mut self, rows: Vec<Rows>);
+
+    /// Takes one step, or says why it cannot.
+    fn step(&mut self) -> Result<(), Stop>;
+
+    fn loss(&self) -> f64;
+
+    fn network(&self) -> Network;
+}
+
+/// `factored` carries a least-squares factorisation from one window of time to the next.
+pub fn start<'a>(
+    stage: &Stage,
+    network: Network,
+    rows: Vec<Rows>,
+    compute: &Compute,
+    factored: &'a mut Option<Factored>,
+) -> Box<dyn Optimizer + 'a> {
+    match *stage {
+        Stage::Adam { learning_rate, decay, .. } => {
+            Box::new(adam::Adam::new(network, &rows, compute, learning_rate, decay))
+        }
+        Stage::Lbfgs { history, .. } => Box::new(lbfgs::Lbfgs::new(network, &rows, compute, history)),
+        Stage::GaussNewton { .. } => Box::new(gauss_newton::GaussNewton::new(network, rows)),
+        Stage::LeastSquares { regularization, .. } => {
+            Box::new(least_squares::LeastSquares::new(network, rows, regularization, factored))
+        }
+    }
+}
+
+/// Why a stage ended.
+#[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
+pub enum Stop {
+    #[serde(rename = "reached its step limit")]
+    StepLimit,
+    #[serde(rename = "no step lowers the loss at this precision")]
+    NoDescent,
+    #[serde(rename = "the gradient is zero")]
+    ZeroGradient,
+    #[serde(rename = "solved exactly")]
+    Solved,
+    #[serde(rename = "met the tolerance")]
+    Tolerance,
+    #[serde(rename = "growing no longer helps")]
+    Stalled,
+    #[serde(rename = "spent its budget")]
+    Budget,
+}
+
+impl std::fmt::Display for Stop {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.serialize(formatter)
+    }
+}

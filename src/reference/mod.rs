@@ -1,0 +1,159 @@
+//! The leapfrog solver that runs are scored against. It picks its grid by refinement, and estimates its own error.
+
+mod forcing;
+mod grid;
+mod leapfrog;
+mod probe;
+#[cfg(test)]
+mod tests;
+
+use std::f64::consts::TAU;
+
+use crate::config::schema;
+use crate::error::{Error, Result, require};
+use crate::formula::{Point, TIME};
+use crate::norms::relative_l2;
+use crate::problem::Problem;
+use grid::Grid;
+use leapfrog::Leapfrog;
+
+/// Points at which grids are compared, whatever points were asked for.
+const PROBES: usize = 1 << 15;
+const MAX_NODES: f64 = 3e7;
+const MAX_UPDATES: f64 = 2e12;
+/// Cubic interpolation needs four nodes and four time levels.
+const FEWEST: usize = 3;
+
+pub struct Solution {
+    /// Dimensionless.
+    pub values: Vec<f64>,
+    /// The estimated relative L2 error.
+    pub error: f64,
+    pub cells: Vec<usize>,
+    pub steps: usize,
+}
+
+/// The reference solver for one problem, with its settings checked.
+pub struct Reference<'a> {
+    problem: &'a Problem,
+    /// The user's grid, or the coarsest of ours.
+    cells: Vec<usize>,
+    steps: Option<usize>,
+    /// `None` if the user chose the grid.
+    tolerance: Option<f64>,
+}
+
+impl<'a> Reference<'a> {
+    pub fn new(problem: &'a Problem, typed: &schema::Reference) -> Result<Self> {
+        let tolerance = typed.tolerance.unwrap_or(if problem.dimensions == 1 { 1e-6 } else { 1e-5 });
+        require(tolerance > 0.0, "reference.tolerance", "give a number above 0")?;
+        require(
+            typed.steps.is_none() || typed.cells.is_some(),
+            "reference.steps",
+            "give `cells` too, as in `cells = [200]`",
+        )?;
+        // Cubic cells, a few to the shortest wavelength.
+        let spacing = (TAU * problem.slowest_speed / problem.spectrum.top / 6.0)
+            .min(1.0 / [32.0, 12.0, 6.0][problem.dimensions - 1]);
+        let coarsest =
+            (0..problem.dimensions).map(|axis| ((problem.extent[axis] / spacing).round() as usize).max(FEWEST));
+        let cells = typed.cells.clone().unwrap_or_else(|| coarsest.collect());
+        let valid = cells.len() == problem.dimensions && cells.iter().all(|count| *count >= FEWEST);
+        require(
+            valid,
+            "reference.cells",
+            format!("list {} count(s), one for each space axis, each {FEWEST} or more", problem.dimensions),
+        )?;
+        let reference =
+            Self { problem, cells, steps: typed.steps, tolerance: typed.cells.is_none().then_some(tolerance) };
+
+        let finest = if reference.tolerance.is_some() { 4 } else { 2 };
+        let (nodes, updates) = reference.size(finest);
+        let (key, remedy) = if typed.cells.is_some() {
+            ("reference.cells", "use a coarser grid")
+        } else {
+            ("domain", "shrink it, or lower the frequencies")
+        };
+        let message = format!(
+            "the reference needs {nodes:.1e} nodes and {updates:.1e} updates, and the limits are {MAX_NODES:e} and {MAX_UPDATES:e}; {remedy}"
+        );
+        require(nodes <= MAX_NODES && updates <= MAX_UPDATES, key, message)?;
+        if let Some(steps) = typed.steps {
+            let fewest = reference.leapfrog(1).fewest_steps().max(FEWEST);
+            let message = format!(
+                "{steps} steps are unstable on this grid (the CFL condition); use {fewest} or more, or leave `steps` out"
+            );
+            require(steps >= fewest, "reference.steps", message)?;
+        }
+        Ok(reference)
+    }
+
+    /// The nodes along each axis, if the user chose the grid.
+    pub fn chosen_nodes(&self) -> Option<Vec<usize>> {
+        let steps = || self.steps.unwrap_or_else(|| self.leapfrog(1).fewest_steps().max(FEWEST));
+        self.tolerance.is_none().then(|| self.cells.iter().chain([&steps()]).map(|count| count + 1).collect())
+    }
+
+    /// The nodes, and about the node updates, of the grid that is `refinement` times finer.
+    fn size(&self, refinement: usize) -> (f64, f64) {
+        let cells = || self.cells.iter().map(|&count| count as f64 * refinement as f64);
+        let nodes: f64 = cells().map(|count| count + 1.0).product();
+        let rate = cells().zip(self.problem.extent).map(|(count, length)| (count / length).powi(2)).sum::<f64>().sqrt();
+        (nodes, nodes * (rate * self.problem.extent[TIME]).max(self.steps.unwrap_or(0) as f64 * refinement as f64))
+    }
+
+    fn leapfrog(&self, refinement: usize) -> Leapfrog<'a> {
+        Leapfrog::new(
+            self.problem,
+            Grid::new(self.problem, self.cells.iter().map(|count| count * refinement).collect()),
+        )
+    }
+
+    fn solve_on(&self, refinement: usize, points: &[Point]) -> Result<Solution> {
+        let leapfrog = self.leapfrog(refinement);
+        let steps = self.steps.map_or(FEWEST, |steps| steps * refinement).max(leapfrog.fewest_steps());
+        let values = leapfrog.run(steps, points);
+        if !values.iter().all(|value| value.is_finite()) {
+            return Err(Error::setting(
+                "domain",
+                "the field overflows or meets a NaN on the reference grid; look for poles in the formulas, and check the signs of any robin face",
+            ));
+        }
+        Ok(Solution { values, error: f64::INFINITY, cells: leapfrog.grid.cells, steps })
+    }
+
+    /// The field at dimensionless `points`.
+    pub fn solve(&self, points: &[Point]) -> Result<Solution> {
+        let all = [points, &self.problem.view_points(PROBES)].concat();
+        let change = |coarse: &[f64], fine: &[f64]| relative_l2(&coarse[points.len()..], &fine[points.len()..]);
+        // The error is C·h² wherever the field is smooth, and Richardson's combination removes that term.
+        let extrapolate = |coarse: &[f64], fine: &[f64]| -> Vec<f64> {
+            fine.iter().zip(coarse).map(|(fine, coarse)| fine + (fine - coarse) / 3.0).collect()
+        };
+        let (mut coarse, mut fine) = (self.solve_on(1, &all)?, self.solve_on(2, &all)?);
+        let mut extrapolated = extrapolate(&coarse.values, &fine.values);
+        let mut best = Solution { error: change(&coarse.values, &extrapolated), ..coarse };
+        if let Some(tolerance) = self.tolerance {
+            let budget = [5e8, 5e9, 8e9][self.problem.dimensions - 1] / forcing::cost(self.problem);
+            for refinement in (2..).map(|power| 1 << power) {
+                (coarse, fine) = (fine, self.solve_on(refinement, &all)?);
+                let previous = std::mem::replace(&mut extrapolated, extrapolate(&coarse.values, &fine.values));
+                // The whole change from the last grid is taken as the error, which covers orders down to the first.
+                let (plain, improved) = (change(&coarse.values, &fine.values), change(&previous, &extrapolated));
+                let values = if improved < plain { &extrapolated } else { &fine.values };
+                best = Solution {
+                    values: values.clone(),
+                    error: plain.min(improved),
+                    cells: fine.cells.clone(),
+                    steps: fine.steps,
+                };
+                let (nodes, updates) = self.size(2 * refinement);
+                if best.error <= tolerance || updates > budget || nodes > MAX_NODES {
+                    break;
+                }
+            }
+        }
+        best.values.truncate(points.len());
+        Ok(best)
+    }
+}

@@ -1,0 +1,15 @@
+//! Results as text and files: tables, fields, the plan and the verdict.
+
+pub mod field;
+mod plan;
+pub mod table;
+mod verdict;
+
+pub use plan::{Plan, describe_network};
+pub use verdict::verdict;
+
+/// A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
+fn as_text(cell: &str) -> std::borrow::Cow<'_, str> {
+    let runs = cell.starts_with(['=', '+', '-', '@', '\t', '\r']) && cell.parse::<f64>().is_err();
+    if runs { format!("'{cell}").into() } else { cell.into() }
+}

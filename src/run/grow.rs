@@ -1,0 +1,61 @@
+//! The automatic method: train, check on fresh points, and grow the network while that helps.
+
+use super::train::{Event, Observer, Trained, train};
+use crate::collocation::Transform;
+use crate::config::Settings;
+use crate::error::Result;
+use crate::method::Method;
+use crate::network::Compute;
+use crate::optimize::Stop;
+use crate::problem::Problem;
+
+/// A round helps if it leaves less than this share of the best residual so far.
+const PROGRESS: f64 = 0.7;
+/// Below this residual, a round that does not help has met rounding error.
+/// Above it, the data may hold a frequency that only a later round reaches.
+const ROUNDING_REGIME: f64 = 1e-8;
+const PATIENCE: usize = 4;
+
+/// The best round. Its last stage carries the steps and seconds of them all, and the reason for stopping.
+pub fn train_and_grow(
+    settings: &Settings,
+    problem: &Problem,
+    mut method: Method,
+    compute: &Compute,
+    observer: Observer,
+) -> Result<Trained> {
+    let mut transform = Transform::new(problem, &method)?;
+    let Some(growth) = method.growth else { return train(problem, method, &transform, compute, observer) };
+    let (mut best, mut spent, mut idle_rounds, mut round) = (None::<Trained>, 0.0, 0, 0);
+    let (mut steps, mut seconds) = (0, 0.0);
+    loop {
+        spent += method.work(problem);
+        let trained = train(problem, method, &transform, compute, &mut |event| {
+            if matches!(event, Event::Stage { window: (0, _), .. }) {
+                observer(event);
+            }
+        })?;
+        observer(Event::Round { method: &trained.method, residual: trained.fresh_residual });
+        trained.stages.iter().for_each(|stage| (steps, seconds) = (steps + stage.steps, seconds + stage.seconds));
+        let helped = best.as_ref().is_none_or(|best| trained.fresh_residual < PROGRESS * best.fresh_residual);
+        idle_rounds = if helped { 0 } else { idle_rounds + 1 };
+        let mut leader = best.filter(|best| best.fresh_residual <= trained.fresh_residual).unwrap_or(trained);
+
+        round += 1;
+        let affordable =
+            Method::resolve(settings, problem, round).ok().filter(|next| spent + next.work(problem) <= growth.budget);
+        let stop = match affordable {
+            _ if leader.fresh_residual <= growth.tolerance => Stop::Tolerance,
+            _ if idle_rounds >= if leader.fresh_residual < ROUNDING_REGIME { 1 } else { PATIENCE } => Stop::Stalled,
+            None => Stop::Budget,
+            Some(next) => {
+                (transform, method, best) = (Transform::new(problem, &next)?, next, Some(leader));
+                continue;
+            }
+        };
+        if let Some(last) = leader.stages.last_mut() {
+            (last.steps, last.seconds, last.stop) = (steps, seconds, stop);
+        }
+        return Ok(leader);
+    }
+}

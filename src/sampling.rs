@@ -1,0 +1,150 @@
+//! Points in the unit cube. Each function fills the given axes and leaves the others 0.
+
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::seq::SliceRandom;
+use rand::{RngExt, SeedableRng};
+
+use crate::config::schema::Sampler;
+use crate::formula::Point;
+
+pub type Random = Xoshiro256PlusPlus;
+
+/// What random numbers are for; each use has its own stream, so that changing one leaves the others alone.
+#[derive(Clone, Copy)]
+pub enum Stream {
+    Weights,
+    Training,
+    Check,
+}
+
+pub fn random(seed: u64, stream: Stream) -> Random {
+    let mut streams = Random::seed_from_u64(seed);
+    Random::seed_from_u64(streams.random::<[u64; 3]>()[stream as usize])
+}
+
+/// `count` points; a grid takes the nearest count that fills it.
+pub fn draw(sampler: Sampler, axes: &[usize], count: usize, random: &mut Random) -> Vec<Point> {
+    if sampler == Sampler::Grid {
+        let side = (count as f64).powf(1.0 / axes.len() as f64).round().max(1.0);
+        let centre = |node: Point| {
+            std::array::from_fn(
+                |axis| if axes.contains(&axis) { (node[axis] * (side - 1.0) + 0.5) / side } else { 0.0 },
+            )
+        };
+        return lattice(axes, |_| side as usize).into_iter().map(centre).collect();
+    }
+    let mut points = vec![Point::default(); count];
+    for (dimension, &axis) in axes.iter().enumerate() {
+        let column: Vec<f64> = match sampler {
+            Sampler::Sobol => sobol(dimension, random.random()).take(count).collect(),
+            Sampler::Halton => {
+                let shift: f64 = random.random();
+                (0..count).map(|index| (radical_inverse(index, [2, 3, 5, 7][dimension]) + shift).fract()).collect()
+            }
+            Sampler::Latin => {
+                let mut strata: Vec<usize> = (0..count).collect();
+                strata.shuffle(random);
+                strata.iter().map(|&stratum| (stratum as f64 + random.random::<f64>()) / count as f64).collect()
+            }
+            Sampler::Random | Sampler::Grid => (0..count).map(|_| random.random()).collect(),
+        };
+        points.iter_mut().zip(column).for_each(|(point, value)| point[axis] = value);
+    }
+    points
+}
+
+/// Evenly spread points that are the same in every run: multiples of powers of the generalised golden ratio.
+/// Unlike Sobol's, they leave no gaps along diagonals, which is where wave fronts lie.
+pub fn spread(axes: &[usize], count: usize) -> Vec<Point> {
+    let ratio = (0..60).fold(2.0, |ratio: f64, _| (1.0 + ratio).powf(1.0 / (axes.len() + 1) as f64));
+    let mut stride = Point::default();
+    axes.iter().zip(1..).for_each(|(&axis, power)| stride[axis] = ratio.powi(-power));
+    (1..=count).map(|index| stride.map(|stride| (stride * index as f64).fract())).collect()
+}
+
+/// A regular grid with both ends, and `nodes(axis)` nodes along each axis; the first axis varies fastest.
+pub fn lattice(axes: &[usize], nodes: impl Fn(usize) -> usize) -> Vec<Point> {
+    axes.iter().fold(vec![Point::default()], |points, &axis| {
+        let count = nodes(axis);
+        let layer = |index: usize| {
+            points.iter().map(move |point| {
+                let mut point = *point;
+                point[axis] = index as f64 / (count - 1).max(1) as f64;
+                point
+            })
+        };
+        (0..count).flat_map(layer).collect()
+    })
+}
+
+/// One coordinate of Sobol's sequence in Gray-code order, with its digits flipped by `shift`.
+pub fn sobol(dimension: usize, shift: u32) -> impl Iterator<Item = f64> {
+    // Joe and Kuo's primitive polynomials (inner coefficients) and first direction numbers.
+    const SEEDS: [(u32, &[u32]); 7] = [
+        (0, &[1]),
+        (1, &[1, 3]),
+        (1, &[1, 3, 1]),
+        (2, &[1, 1, 1]),
+        (1, &[1, 1, 3, 3]),
+        (4, &[1, 3, 5, 13]),
+        (2, &[1, 1, 5, 5, 17]),
+    ];
+    let mut directions: [u32; 32] = std::array::from_fn(|bit| 1 << (31 - bit));
+    if let Some((polynomial, first)) = dimension.checked_sub(1).map(|index| SEEDS[index]) {
+        let degree = first.len();
+        for bit in 0..32 {
+            directions[bit] = if bit < degree {
+                first[bit] << (31 - bit)
+            } else {
+                let taps = (1..degree).filter(|lag| polynomial >> (degree - 1 - lag) & 1 == 1);
+                taps.fold(directions[bit - degree] ^ directions[bit - degree] >> degree, |sum, lag| {
+                    sum ^ directions[bit - lag]
+                })
+            };
+        }
+    }
+    (0..u32::MAX).scan(shift, move |digits, index| {
+        let value = (f64::from(*digits) + 0.5) / 2f64.powi(32);
+        *digits ^= directions[index.trailing_ones() as usize];
+        Some(value)
+    })
+}
+
+fn radical_inverse(index: usize, base: usize) -> f64 {
+    if index == 0 { 0.0 } else { ((index % base) as f64 + radical_inverse(index / base, base)) / base as f64 }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn integration_error(sampler: Sampler) -> f64 {
+        let points = draw(sampler, &[0, 1, 3], 4096, &mut random(1, Stream::Training));
+        assert_eq!(points.len(), 4096);
+        assert!(points.iter().all(|p| p[2] == 0.0 && p.iter().all(|x| (0.0..1.0).contains(x))));
+        (points.iter().map(|p| p[0] * p[1] * p[3]).sum::<f64>() / 4096.0 - 0.125).abs()
+    }
+
+    #[test]
+    fn every_sampler_integrates_as_well_as_its_kind_should() {
+        for (sampler, bound) in [
+            (Sampler::Grid, 1e-12),
+            (Sampler::Sobol, 1e-4),
+            (Sampler::Halton, 1e-3),
+            (Sampler::Latin, 4e-3),
+            (Sampler::Random, 8e-3),
+        ] {
+            assert!(integration_error(sampler) < bound, "{sampler}: {}", integration_error(sampler));
+        }
+    }
+
+    #[test]
+    fn sobol_and_latin_put_one_point_in_each_stratum() {
+        let latin = draw(Sampler::Latin, &[0], 256, &mut random(2, Stream::Training)).iter().map(|p| p[0]).collect();
+        for column in (0..8).map(|dimension| sobol(dimension, 77).take(256).collect::<Vec<f64>>()).chain([latin]) {
+            let mut strata: Vec<usize> = column.iter().map(|x| (x * 256.0) as usize).collect();
+            strata.sort_unstable();
+            assert_eq!(strata, (0..256).collect::<Vec<_>>());
+        }
+    }
+}
