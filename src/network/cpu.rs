@@ -1,19 +1,19 @@
 //! The fused operations on the CPU: tiles spread over threads, and summed in a fixed order.
 
+use aligned_vec::AVec;
 use burn::backend::flex::FlexTensor;
 use burn::backend::{Flex, TensorMetadata};
 use burn::tensor::{DType, Element, TensorData};
-use faer::linalg::matmul::matmul;
-use faer::{Accum, Par};
+use pulp::Simd;
 
-use super::jet::adam_moments;
-use super::layout::Layout;
+use super::jet::on_cpu::adam_moments;
+use super::layout::{Layer, Layout};
 use super::module::{Batch, Tiles};
 use super::ops::{AdamRates, JetOps};
-use super::pass::{Pass, columns, columns_mut, tile_rows};
-use super::real::Real;
+use super::pass::{Pass, tile_rows, transposed, zeros};
+use super::product::{Product, Start, by_rows};
+use super::real::{Lanes, Real, Sweep};
 use super::rows::{Rows, Tile};
-use crate::simd::vectorized;
 
 /// The most pieces of work that a batch is cut into.
 const MAX_JOBS: usize = 32;
@@ -23,40 +23,50 @@ pub(super) fn tiles<F: Real>(layout: &Layout, rows: &[Rows]) -> Vec<Tile<F>> {
     slices.map(|slice| Tile::new(slice.0, &[slice])).collect()
 }
 
-/// Σ residual² and its gradient, over halves that are split down to `leaf` tiles whatever the number of threads.
-fn sum_tiles<F: Real>(layout: &Layout, parameters: &[F], tiles: &[Tile<F>], leaf: usize) -> (f64, Vec<F>) {
-    if tiles.len() > leaf {
+/// The loss as a function of any run of tiles.
+struct Objective<'a, F> {
+    layout: &'a Layout,
+    parameters: &'a [F],
+    transposed: AVec<F>,
+    /// The most tiles in one job.
+    leaf: usize,
+}
+
+impl<F: Real> Objective<'_, F> {
+    /// Σ residual² and its gradient, over halves that are split the same way whatever the number of threads.
+    fn sum(&self, tiles: &[Tile<F>]) -> (f64, AVec<F>) {
+        if tiles.len() <= self.leaf {
+            let mut gradient = zeros(self.layout.count);
+            return (tiles.iter().map(|tile| self.add_tile(tile, &mut gradient)).sum(), gradient);
+        }
         let (left, right) = tiles.split_at(balanced_split(tiles));
-        let ((loss, mut gradient), other) =
-            rayon::join(|| sum_tiles(layout, parameters, left, leaf), || sum_tiles(layout, parameters, right, leaf));
-        gradient.iter_mut().zip(other.1).for_each(|(sum, part)| *sum += part);
-        return (loss + other.0, gradient);
+        let ((loss, mut gradient), other) = rayon::join(|| self.sum(left), || self.sum(right));
+        gradient.iter_mut().zip(other.1.iter()).for_each(|(sum, part)| *sum += *part);
+        (loss + other.0, gradient)
     }
-    let (mut loss, mut gradient) = (0.0, vec![F::of(0.0); layout.count]);
-    for tile in tiles {
-        Pass::run(layout, parameters, tile, |pass| {
+
+    fn add_tile(&self, tile: &Tile<F>, gradient: &mut [F]) -> f64 {
+        let add_layer = |layer: &Layer, scale: F, input: &[F], at_jets: &[F]| {
+            let (weights, biases) = gradient[layer.range()].split_at_mut(layer.inputs * layer.outputs);
+            // A single column is also a single row, and vectors run along rows.
+            let (left, right, width) = match layer.outputs {
+                1 => (by_rows(at_jets, at_jets.len()), input, layer.inputs),
+                _ => (by_rows(input, layer.inputs).transpose(), at_jets, layer.outputs),
+            };
+            Product { result: weights, start: Start::Result, scale, left, right, width }.compute();
+            SumRows { sums: biases, rows: &at_jets[..tile.sites() * layer.outputs], scale }.sweep(layer.outputs);
+        };
+        Pass::run(self.layout, self.parameters, tile, |pass| {
             let residuals = pass.residuals();
-            loss += residuals.iter().map(|&residual| residual.wide().powi(2)).sum::<f64>();
             pass.backward(
                 |row| F::of(2.0) * residuals[row],
-                layout.first_trainable_layer(),
-                |layer, slope, input, at_jets| {
-                    let (weights, biases) = gradient[layer.range()].split_at_mut(layer.inputs * layer.outputs);
-                    let (left, right) = (columns(at_jets, layer.outputs), columns(input, layer.inputs).transpose());
-                    matmul(columns_mut(weights, layer.outputs), Accum::Add, left, right, slope, Par::Seq);
-                    vectorized(
-                        #[inline(always)]
-                        || {
-                            for site in at_jets.chunks_exact(layer.outputs).take(tile.sites()) {
-                                biases.iter_mut().zip(site).for_each(|(bias, part)| *bias = part.fused(slope, *bias));
-                            }
-                        },
-                    );
-                },
+                &self.transposed,
+                self.layout.first_trainable_layer(),
+                add_layer,
             );
-        });
+            residuals.iter().map(|residual| residual.wide().powi(2)).sum()
+        })
     }
-    (loss, gradient)
 }
 
 /// The cut that leaves about as many jets on either side.
@@ -81,12 +91,51 @@ fn loss_and_gradient<F: Real + Element>(
     parameters: &FlexTensor,
     tiles: &[Tile<F>],
 ) -> (FlexTensor, FlexTensor) {
-    let parameters = parameters.storage::<F>();
+    let parameters = &*AVec::<F>::from_slice(0, parameters.storage());
     // A job must outweigh the gradient that it zeroes and adds.
-    let leaf = tiles.len().div_ceil(MAX_JOBS).max(2);
-    let (loss, mut gradient) = sum_tiles(layout, parameters, tiles, leaf);
+    let leaf = tiles.len().div_ceil(MAX_JOBS).max(3);
+    let transposed = transposed(layout, parameters, layout.first_trainable_layer());
+    let (loss, mut gradient) = Objective { layout, parameters, transposed, leaf }.sum(tiles);
     fill_slope_derivative(layout, parameters, &mut gradient, 0);
-    (tensor(vec![F::of(loss)]), tensor(gradient))
+    (tensor(vec![F::of(loss)]), tensor(gradient.to_vec()))
+}
+
+/// sums += scale · Σ rows
+struct SumRows<'a, F> {
+    sums: &'a mut [F],
+    rows: &'a [F],
+    scale: F,
+}
+
+impl<F: Real> Sweep<F> for SumRows<'_, F> {
+    #[inline(always)]
+    fn lanes<S: Simd>(&mut self, simd: S, at: usize) {
+        let mut sum = Lanes::splat(simd, F::of(0.0));
+        for row in self.rows.chunks_exact(self.sums.len()) {
+            sum = sum + Lanes::load(simd, row, at);
+        }
+        sum.fused(Lanes::splat(simd, self.scale), Lanes::load(simd, self.sums, at)).store(self.sums, at);
+    }
+}
+
+struct AdamStep<'a, F> {
+    parameters: &'a mut [F],
+    moments: &'a mut [F],
+    gradient: &'a [F],
+    rates: AdamRates,
+}
+
+impl<F: Real> Sweep<F> for AdamStep<'_, F> {
+    #[inline(always)]
+    fn lanes<S: Simd>(&mut self, simd: S, at: usize) {
+        let (second, gradient) = (self.gradient.len() + at, Lanes::load(simd, self.gradient, at));
+        let (mean, square) =
+            adam_moments(Lanes::load(simd, self.moments, at), Lanes::load(simd, self.moments, second), gradient);
+        mean.store(self.moments, at);
+        square.store(self.moments, second);
+        let step = mean * mean.all(self.rates.step) / (square.root() + mean.all(self.rates.floor));
+        (Lanes::load(simd, self.parameters, at) - step).store(self.parameters, at);
+    }
 }
 
 fn adam<F: Real + Element>(
@@ -95,21 +144,9 @@ fn adam<F: Real + Element>(
     gradient: &FlexTensor,
     rates: AdamRates,
 ) {
-    let (gradient, step, floor) = (gradient.storage::<F>(), F::of(rates.step), F::of(rates.floor));
-    let count = gradient.len();
-    let (parameters, (means, squares)) =
-        (&mut parameters.storage_mut::<F>()[..count], moments.storage_mut::<F>().split_at_mut(count));
-    vectorized(
-        #[inline(always)]
-        || {
-            for ((parameter, gradient), (mean, square)) in
-                parameters.iter_mut().zip(gradient).zip(means.iter_mut().zip(squares))
-            {
-                (*mean, *square) = adam_moments(*mean, *square, *gradient);
-                *parameter -= step * *mean / (square.root() + floor);
-            }
-        },
-    );
+    let gradient = gradient.storage::<F>();
+    AdamStep { parameters: parameters.storage_mut(), moments: moments.storage_mut(), gradient, rates }
+        .sweep(gradient.len());
 }
 
 fn scale<F: Real + Element>(values: &mut FlexTensor, factor: &FlexTensor) {

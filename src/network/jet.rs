@@ -6,81 +6,74 @@
 //! h₀ = σ,    h_d = σ₁ z_d,    h_wave = σ₁ z_wave + σ₂ q
 //! ```
 
+/// Adam's 1 − β₁ and 1 − β₂.
+pub const MEAN_MIXING: f32 = 0.1;
+pub const SQUARE_MIXING: f32 = 0.001;
+
+/// `$F` is the type of a number; constants stand to the right of an operator, where both kinds of number take them.
+macro_rules! formulas {
+    (#[$attribute:meta] $F:ident $(where $L:ident: $Bound:ident)?) => {
+        /// σ, σ₁, σ₂ and σ₃ of tanh, from t = tanh z.
+        #[$attribute]
+        pub fn tanh_ladder$(<$L: $Bound>)?(t: $F) -> ($F, $F, $F, $F) {
+            let first = -(t * t) + 1.0_f32;
+            (t, first, t * first * -2.0_f32, first * (first * -6.0_f32 + 4.0_f32))
+        }
+
+        #[$attribute]
+        pub fn sine_ladder$(<$L: $Bound>)?(sin: $F, cos: $F) -> ($F, $F, $F, $F) {
+            (sin, cos, -sin, -cos)
+        }
+
+        /// The sigmoid is (1 + t)/2 with t = tanh(z/2).
+        #[$attribute]
+        pub fn sigmoid_ladder$(<$L: $Bound>)?(t: $F) -> ($F, $F, $F, $F) {
+            let (value, first, second, third) = tanh_ladder(t);
+            (value * 0.5_f32 + 0.5_f32, first * 0.25_f32, second * 0.125_f32, third * 0.0625_f32)
+        }
+
+        /// Swish is z·sigmoid(z); t = tanh(z/2).
+        #[$attribute]
+        pub fn swish_ladder$(<$L: $Bound>)?(z: $F, t: $F) -> ($F, $F, $F, $F) {
+            let (value, first, second, third) = sigmoid_ladder(t);
+            (z * value, value + z * first, first * 2.0_f32 + z * second, second * 3.0_f32 + z * third)
+        }
+
+        /// h_wave from σ₁ and σ₂; from σ₂ and σ₃ it is ∂h_wave/∂z₀.
+        #[$attribute]
+        pub fn wave_channel$(<$L: $Bound>)?(first: $F, second: $F, z_wave: $F, q: $F) -> $F {
+            first * z_wave + second * q
+        }
+
+        /// The gradient at z_d, from those at h_d and h_wave; `signed` is z_d with the sign of its square in q.
+        #[$attribute]
+        pub fn direction_gradient$(<$L: $Bound>)?(first: $F, second: $F, signed: $F, gradient: $F, wave_gradient: $F) -> $F {
+            first * gradient + second * wave_gradient * 2.0_f32 * signed
+        }
+
+        /// Adam's running means of the gradient and of its square.
+        #[$attribute]
+        pub fn adam_moments$(<$L: $Bound>)?(mean: $F, square: $F, gradient: $F) -> ($F, $F) {
+            (mean + (gradient - mean) * MEAN_MIXING, square + (gradient * gradient - square) * SQUARE_MIXING)
+        }
+    };
+}
+
+pub mod on_cpu {
+    use super::{MEAN_MIXING, SQUARE_MIXING};
+    use crate::network::real::Float;
+
+    formulas!(#[inline(always)] L where L: Float);
+}
+
 #[cfg(feature = "gpu")]
-pub use burn::cubecl::prelude::Float;
-#[cfg(feature = "gpu")]
-use burn::cubecl::{self, prelude::*};
+pub mod on_gpu {
+    use burn::cubecl::{self, prelude::*};
 
-/// The part of cubecl's `Float` that the formulas use.
-#[cfg(not(feature = "gpu"))]
-pub trait Float:
-    Copy + num_traits::NumOps + num_traits::NumAssignOps + std::ops::Neg<Output = Self> + PartialOrd + From<f32>
-{
-    #[inline(always)]
-    fn new(value: f32) -> Self {
-        value.into()
-    }
+    use super::{MEAN_MIXING, SQUARE_MIXING};
+
+    formulas!(
+        #[cube]
+        f32
+    );
 }
-#[cfg(not(feature = "gpu"))]
-impl Float for f32 {}
-#[cfg(not(feature = "gpu"))]
-impl Float for f64 {}
-
-/// σ, σ₁, σ₂ and σ₃ of tanh, from t = tanh z.
-#[cfg_attr(feature = "gpu", cube)]
-#[inline(always)]
-pub fn tanh_ladder<F: Float>(t: F) -> (F, F, F, F) {
-    let first = F::new(1.0_f32) - t * t;
-    (t, first, F::new(-2.0_f32) * t * first, first * (F::new(4.0_f32) - F::new(6.0_f32) * first))
-}
-
-#[cfg_attr(feature = "gpu", cube)]
-#[inline(always)]
-pub fn sine_ladder<F: Float>(sin: F, cos: F) -> (F, F, F, F) {
-    (sin, cos, -sin, -cos)
-}
-
-/// The sigmoid is (1 + t)/2 with t = tanh(z/2).
-#[cfg_attr(feature = "gpu", cube)]
-#[inline(always)]
-pub fn sigmoid_ladder<F: Float>(t: F) -> (F, F, F, F) {
-    let (value, first, second, third) = tanh_ladder::<F>(t);
-    (
-        F::new(0.5_f32) + F::new(0.5_f32) * value,
-        F::new(0.25_f32) * first,
-        F::new(0.125_f32) * second,
-        F::new(0.0625_f32) * third,
-    )
-}
-
-/// Swish is z·sigmoid(z); t = tanh(z/2).
-#[cfg_attr(feature = "gpu", cube)]
-#[inline(always)]
-pub fn swish_ladder<F: Float>(z: F, t: F) -> (F, F, F, F) {
-    let (value, first, second, third) = sigmoid_ladder::<F>(t);
-    (z * value, value + z * first, F::new(2.0_f32) * first + z * second, F::new(3.0_f32) * second + z * third)
-}
-
-/// h_wave from σ₁ and σ₂; from σ₂ and σ₃ it is ∂h_wave/∂z₀.
-#[cfg_attr(feature = "gpu", cube)]
-#[inline(always)]
-pub fn wave_channel<F: Float>(first: F, second: F, z_wave: F, q: F) -> F {
-    first * z_wave + second * q
-}
-
-/// The gradient at z_d, from those at h_d and h_wave; `sign` is that of z_d² in q.
-#[cfg_attr(feature = "gpu", cube)]
-#[inline(always)]
-pub fn direction_gradient<F: Float>(first: F, second: F, sign: F, z: F, gradient: F, wave_gradient: F) -> F {
-    first * gradient + F::new(2.0_f32) * sign * second * z * wave_gradient
-}
-
-/// Adam's running means of the gradient and of its square.
-#[cfg_attr(feature = "gpu", cube)]
-#[inline(always)]
-pub fn adam_moments<F: Float>(mean: F, square: F, gradient: F) -> (F, F) {
-    (mean + F::new(ADAM_MIXING.0) * (gradient - mean), square + F::new(ADAM_MIXING.1) * (gradient * gradient - square))
-}
-
-/// 1 − β₁ and 1 − β₂.
-pub const ADAM_MIXING: (f32, f32) = (0.1, 0.001);

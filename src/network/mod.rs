@@ -3,6 +3,7 @@
 //! A **jet** stacks, for one point (a **site**), a value, its derivatives along some directions and, optionally,
 //! the wave operator ∂₁² − ∂₂² − ∂₃² − … in those directions. A layer is then one matrix product for all channels.
 
+mod activation;
 mod cpu;
 mod device;
 #[cfg(feature = "gpu")]
@@ -12,6 +13,7 @@ mod layout;
 mod module;
 mod ops;
 mod pass;
+mod product;
 mod real;
 mod rows;
 mod sensitivity;

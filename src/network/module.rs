@@ -8,7 +8,7 @@ use burn::tensor::{DType, Tensor, TensorData};
 
 use super::cpu::tiles;
 use super::device::Compute;
-use super::jet::ADAM_MIXING;
+use super::jet::{MEAN_MIXING, SQUARE_MIXING};
 use super::layout::{Layout, Network};
 use super::ops::{AdamRates, JetOps};
 use super::real::Real;
@@ -90,8 +90,8 @@ impl Mlp {
         state.steps = state.steps.saturating_add(1);
         // The moments start at zero; dividing by 1 − βⁿ removes that bias.
         let filled = |mixing: f32| 1.0 - (1.0 - f64::from(mixing)).powi(state.steps);
-        let spread = filled(ADAM_MIXING.1).sqrt();
-        let rates = AdamRates { step: learning_rate * spread / filled(ADAM_MIXING.0), floor: ADAM_EPSILON * spread };
+        let spread = filled(SQUARE_MIXING).sqrt();
+        let rates = AdamRates { step: learning_rate * spread / filled(MEAN_MIXING), floor: ADAM_EPSILON * spread };
         let [parameters, moments, gradient] =
             [self.parameters.val().inner(), state.moments.clone(), gradient].map(Tensor::into_dispatch);
         let (parameters, moments) = Dispatch::adam(parameters, moments, gradient, rates);

@@ -7,9 +7,9 @@ use rayon::prelude::*;
 
 use super::cpu::fill_slope_derivative;
 use super::layout::{Layout, Network};
-use super::pass::{Pass, tile_rows};
+use super::pass::{Pass, tile_rows, transposed};
+use super::real::{AddOuter, Sweep};
 use super::rows::{Rows, Shape, Tile};
-use crate::simd::vectorized;
 
 /// The parameters that a Jacobian covers.
 #[derive(Clone, Copy, PartialEq)]
@@ -19,7 +19,11 @@ pub enum Columns {
 }
 
 impl Columns {
-    pub fn range(self, layout: &Layout) -> Range<usize> {
+    fn lowest_layer(self, layout: &Layout) -> usize {
+        if self == Columns::Trainable { layout.first_trainable_layer() } else { layout.layers.len() - 1 }
+    }
+
+    fn range(self, layout: &Layout) -> Range<usize> {
         match self {
             Columns::Trainable => layout.trainable(),
             Columns::OutputLayer => layout.output().range(),
@@ -41,6 +45,7 @@ impl Network {
 
     /// Writes the derivatives of each residual into a row of `jacobian`, which may be stored either way round.
     pub fn jacobian(&self, rows: &[Rows], columns: Columns, jacobian: MatMut<f64>) {
+        let transposed = transposed(&self.layout, &self.parameters, columns.lowest_layer(&self.layout));
         let mut rest = Some(jacobian);
         let jobs: Vec<_> = (self.slices(rows).into_iter())
             .filter_map(|slice| {
@@ -50,22 +55,22 @@ impl Network {
             })
             .collect();
         jobs.into_par_iter().for_each_init(Vec::new, |scratch, (slice, mut block)| {
-            self.tile_jacobian(&Tile::new(slice.0, &[slice]), columns, scratch);
+            self.tile_jacobian(&Tile::new(slice.0, &[slice]), columns, &transposed, scratch);
             block.copy_from(faer::MatRef::from_row_major_slice(scratch, block.nrows(), block.ncols()));
         });
     }
 
     /// A row's derivative by a layer's weights is Σ input jet ⊗ gradient at the output jet, over its channels and sites.
-    fn tile_jacobian(&self, tile: &Tile<f64>, columns: Columns, jacobian: &mut Vec<f64>) {
+    fn tile_jacobian(&self, tile: &Tile<f64>, columns: Columns, transposed: &[f64], jacobian: &mut Vec<f64>) {
         let (layout, range) = (&*self.layout, columns.range(&self.layout));
-        let lowest =
-            if columns == Columns::Trainable { layout.first_trainable_layer() } else { layout.layers.len() - 1 };
+
         jacobian.clear();
         jacobian.resize(tile.targets.len() * range.len(), 0.0);
         Pass::run(layout, &self.parameters, tile, |pass| {
             pass.backward(
                 |_| 1.0,
-                lowest,
+                transposed,
+                columns.lowest_layer(layout),
                 |layer, slope, input, at_jets| {
                     for (jet, (input, gradient)) in
                         input.chunks(layer.inputs).zip(at_jets.chunks(layer.outputs)).enumerate()
@@ -93,12 +98,5 @@ impl Network {
 fn add_outer_product(sum: &mut [f64], scale: f64, left: &[f64], right: &[f64]) {
     // Against a single number the product is the same either way round; the long side should be the inner loop.
     let (left, right) = if right.len() == 1 { (right, left) } else { (left, right) };
-    vectorized(
-        #[inline(always)]
-        || {
-            for (sum, left) in sum.chunks_exact_mut(right.len()).zip(left) {
-                sum.iter_mut().zip(right).for_each(|(sum, right)| *sum = right.mul_add(scale * left, *sum));
-            }
-        },
-    );
+    AddOuter { sums: sum, factors: left, row: right, scale }.sweep(right.len());
 }

@@ -3,7 +3,7 @@
 use burn::cubecl::{self, prelude::*};
 
 use crate::config::schema::Activation;
-use crate::network::jet::{
+use crate::network::jet::on_gpu::{
     adam_moments, direction_gradient, sigmoid_ladder, sine_ladder, swish_ladder, tanh_ladder, wave_channel,
 };
 
@@ -35,13 +35,13 @@ fn safe_tanh(z: f32) -> f32 {
 #[cube]
 fn ladder(z: f32, #[comptime] activation: Option<Activation>) -> (f32, f32, f32, f32) {
     if comptime!(activation == Some(Activation::Tanh)) {
-        tanh_ladder::<f32>(safe_tanh(z))
+        tanh_ladder(safe_tanh(z))
     } else if comptime!(activation == Some(Activation::Sin)) {
-        sine_ladder::<f32>(z.sin(), z.cos())
+        sine_ladder(z.sin(), z.cos())
     } else if comptime!(activation == Some(Activation::Sigmoid)) {
-        sigmoid_ladder::<f32>(safe_tanh(0.5 * z))
+        sigmoid_ladder(safe_tanh(0.5 * z))
     } else {
-        swish_ladder::<f32>(z, safe_tanh(0.5 * z))
+        swish_ladder(z, safe_tanh(0.5 * z))
     }
 }
 
@@ -115,7 +115,7 @@ pub fn forward(
             }
             if comptime!(plan.wave) {
                 let last = comptime!(plan.channels - 1);
-                after[last * size + index] = wave_channel::<f32>(first, second, z[last], interval(&z, plan));
+                after[last * size + index] = wave_channel(first, second, z[last], interval(&z, plan));
             }
         }
     }
@@ -183,7 +183,7 @@ pub fn backward(
         if comptime!(plan.wave) {
             let last = comptime!(plan.channels - 1);
             at_wave = g[last];
-            at_value += at_wave * wave_channel::<f32>(second, third, z[last], interval(&z, plan));
+            at_value += at_wave * wave_channel(second, third, z[last], interval(&z, plan));
             below[last * size + index] = first * at_wave;
         }
         #[unroll]
@@ -191,7 +191,7 @@ pub fn backward(
             let sign = f32::new(comptime!(if direction == 0 { 1.0f32 } else { -1.0f32 }));
             at_value += second * z[1 + direction] * g[1 + direction];
             below[(1 + direction) * size + index] =
-                direction_gradient::<f32>(first, second, sign, z[1 + direction], g[1 + direction], at_wave);
+                direction_gradient(first, second, sign * z[1 + direction], g[1 + direction], at_wave);
         }
         below[index] = at_value;
     }
@@ -298,7 +298,7 @@ pub fn adam(
 ) {
     let (index, count) = (ABSOLUTE_POS, parameters.len());
     if index < count {
-        let (mean, square) = adam_moments::<f32>(moments[index], moments[count + index], gradient[index]);
+        let (mean, square) = adam_moments(moments[index], moments[count + index], gradient[index]);
         new_moments[index] = mean;
         new_moments[count + index] = square;
         new_parameters[index] = parameters[index] - step * mean / (square.sqrt() + floor);
