@@ -120,7 +120,9 @@ def write(folder: Path, case: Case, start: tuple[float, float], length: float, s
 
     def face(kind: str, value: str, a: float) -> str:
         scale = {"dirichlet": size, "neumann": size / length, "velocity": size / density / speed}.get(kind)
-        extra = f", a = {a / length}, b = 1" if kind == "robin" else f", value = {formula(value, scale)}" if scale else ""
+        extra = (
+            f", a = {a / length}, b = 1" if kind == "robin" else f", value = {formula(value, scale)}" if scale else ""
+        )
         return f'{{ type = "{kind}"{extra} }}'
 
     lines = [
@@ -155,14 +157,22 @@ def main() -> bool:
             with tempfile.TemporaryDirectory() as scratch:
                 points = Path(scratch, "points.csv")
                 points.write_text("x,t\n" + "".join(f"{x0 + side * x},{t0 + side / c * t}\n" for x, t in probes))
-                summary, found = train(args.binary, write(Path(scratch), case, (x0, t0), side, c, size), points, *options)
+                summary, found = train(
+                    args.binary, write(Path(scratch), case, (x0, t0), side, c, size), points, *options
+                )
             fields.append([value / size for value in found])
         errors.append(relative_l2(fields[0], exact))
         gaps.append(relative_l2(*fields))
         times.append(summary["train_seconds"])
         ends = "-".join(kind for kind, _, _ in case.faces) + " damped" * bool(case.damping)
-        print(f"{family.__name__:9}{ends:27}{wavelengths:5.1f} wavelengths {periods:5.1f} periods  L2 {errors[-1]:.1e}", end="")
-        print(f"  twin {gaps[-1]:.0e}  reference {summary['l2_relative']:.0e} +- {summary['reference_error']:.0e}  {times[-1]:.1f} s", flush=True)
+        print(
+            f"{family.__name__:9}{ends:27}{wavelengths:5.1f} wavelengths {periods:5.1f} periods  L2 {errors[-1]:.1e}",
+            end="",
+        )
+        print(
+            f"  twin {gaps[-1]:.0e}  reference's own error {summary['reference_error']:.0e}  {times[-1]:.1f} s",
+            flush=True,
+        )
     print(f"worst {max(errors):.1e}, median {statistics.median(errors):.1e}, largest gap between twins {max(gaps):.1e}")
     print(f"seconds: median {statistics.median(times):.1f}, most {max(times):.1f}")
     twins_agree = all(gap <= 3 * error + 1e-9 for gap, error in zip(gaps, errors, strict=True))

@@ -20,3 +20,5 @@ pub mod report;
 pub mod run;
 pub mod sampling;
 mod simd;
+#[cfg(test)]
+mod testing;

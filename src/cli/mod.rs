@@ -26,10 +26,11 @@ pub fn main() -> ExitCode {
     let pool = rayon::ThreadPoolBuilder::new()
         .num_threads(arguments.threads.unwrap_or(0).into())
         .stack_size(STACK_BYTES)
-        .build();
-    // Running on a worker spares every parallel step a hand-over between threads.
+        .build_global();
+    // Running on a worker spares every parallel step a hand-over between threads. The pool is the global one because
+    // its threads never end: one that ends during exit races with the graphics driver's own clean-up.
     let result =
-        pool.map_err(|cause| Error::input("--threads", cause)).and_then(|pool| pool.install(|| execute(&arguments)));
+        pool.map_err(|cause| Error::input("--threads", cause)).and_then(|()| rayon::scope(|_| execute(&arguments)));
     match result {
         Ok(()) => ExitCode::SUCCESS,
         Err(Error::Write { cause, .. }) if cause.kind() == ErrorKind::BrokenPipe => ExitCode::SUCCESS,

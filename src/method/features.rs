@@ -5,7 +5,7 @@ use std::f64::consts::{FRAC_PI_2, PI, TAU};
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
-use super::sizing::margin;
+use super::sizing::MARGIN;
 use super::{Features, Method};
 use crate::collocation::Input;
 use crate::config::schema::{FeatureKind, FirstLayer};
@@ -77,7 +77,7 @@ impl Units<'_> {
     }
 
     fn sines(&mut self, bandwidth: f64, on_light_cone: bool) -> Vec<Vec<f64>> {
-        let frequencies = self.frequencies(bandwidth, margin(), on_light_cone);
+        let frequencies = self.frequencies(bandwidth, MARGIN, on_light_cone);
         frequencies.into_iter().map(|weights| [weights, vec![self.random.random_range(0.0..TAU)]].concat()).collect()
     }
 

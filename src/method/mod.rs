@@ -14,6 +14,7 @@ use crate::config::schema::{Activation, Enforcement, FeatureKind, FirstLayer, Pr
 use crate::formula::TIME;
 use crate::network::Architecture;
 use crate::problem::{Boundary, Place, Problem};
+pub use sizing::Level;
 pub use stage::{Decay, Stage};
 
 pub const DEFAULT_SEED: u64 = 12345;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::sizing::{Sizing, tune};
+use super::sizing::{Level, Sizing};
 use super::stage::positive;
 use super::{Constraints, Features, Growth, Method, NetworkPlan, Sampling, Stage, Weights};
 use crate::config::Settings;
@@ -15,27 +15,22 @@ use crate::problem::{Problem, Term};
 const GROWTH: f64 = 1.6;
 
 impl Method {
-    /// `round` counts how often the automatic method has grown; it matters only if `growth` comes back set.
-    pub fn resolve(settings: &Settings, problem: &Problem, round: usize) -> Result<Self> {
+    /// `level` matters only if `growth` comes back set.
+    pub fn resolve(settings: &Settings, problem: &Problem, level: Level) -> Result<Self> {
         let typed = &settings.network;
         // Unless something asks for trained hidden layers, one fixed layer and a linear solve do best.
         let trained = settings.stage.iter().any(|stage| stage.optimizer != Optimizer::LeastSquares);
         let styled = typed.activation.is_some() || typed.adaptive_slope.is_some() || typed.first_layer.is_some();
         let hidden = typed.hidden.clone().unwrap_or_else(|| if styled || trained { vec![24; 3] } else { Vec::new() });
         let linear = hidden.is_empty();
-        require(
-            !linear || !styled,
-            "network.hidden",
-            "is empty, so there is no layer for the activation, slope or first_layer; remove them",
-        )?;
 
         let mut constraints = constraints(&settings.constraints, problem)?;
-        let sized = linear.then(|| sizing(settings, problem, &constraints, round));
+        let sized = linear.then(|| sizing(settings, problem, &constraints, level));
         let windows = typed.windows.or(sized.as_ref().map(Sizing::windows)).unwrap_or(1);
         let duration = problem.extent[TIME] / windows as f64;
         if linear && settings.constraints.steepness.is_none() {
             // Sines fit a gentle distance function to rounding; a steep one has poles close to the domain.
-            constraints.steepness = tune("STEEP", 0.5) / (problem.spectrum.main * duration.max(1.0));
+            constraints.steepness = 0.5 / (problem.spectrum.main * duration.max(1.0));
         }
         let features = features(
             typed.features.as_ref(),
@@ -47,6 +42,7 @@ impl Method {
             activation: typed.activation.unwrap_or_default(),
             adaptive_slope: typed
                 .adaptive_slope
+                .filter(|_| !linear)
                 .map(|factor| positive("network.adaptive_slope", factor))
                 .transpose()?,
             first_layer: typed.first_layer.unwrap_or_default(),
@@ -98,15 +94,17 @@ fn is_plain(constraints: &Constraints) -> bool {
         && constraints.formula().is_none()
 }
 
-fn sizing<'a>(settings: &Settings, problem: &'a Problem, constraints: &Constraints, round: usize) -> Sizing<'a> {
+fn sizing<'a>(settings: &Settings, problem: &'a Problem, constraints: &Constraints, level: Level) -> Sizing<'a> {
     let typed = settings.network.features.as_ref();
     let best =
         if problem.has_plane_waves() && is_plain(constraints) { FeatureKind::LightCone } else { FeatureKind::Band };
     let kind = typed.map_or(best, |features| features.kind);
     // Windows shorten as the bandwidth grows, so the features multiply through the space axes alone.
-    let grown = tune("START", 1.2) * problem.spectrum.top * GROWTH.powf(round as f64 / problem.dimensions as f64);
+    let grown = 1.2 * problem.spectrum.top * GROWTH.powf(f64::from(level.bandwidth) / problem.dimensions as f64);
     let typed_scale = typed.and_then(|features| features.scales.as_ref()?.iter().copied().reduce(f64::max));
-    Sizing { problem, kind, bandwidth: typed_scale.map_or(grown, |scale| scale * problem.spectrum.main) }
+    let axes = problem.dimensions + usize::from(kind != FeatureKind::LightCone);
+    let richness = GROWTH.powf(f64::from(level.richness) / axes as f64);
+    Sizing { problem, kind, richness, bandwidth: typed_scale.map_or(grown, |scale| scale * problem.spectrum.main) }
 }
 
 fn features(
@@ -163,7 +161,7 @@ fn sampling(
             let [boundary, initial] = sizing.edge_points(duration).map(|count| (count as f64 * surplus) as usize);
             let solves_equation =
                 features.kind == FeatureKind::LightCone && problem.has_plane_waves() && is_plain(constraints);
-            [if solves_equation { 64 } else { (features.count as f64 * tune("INT", 2.0)) as usize }, boundary, initial]
+            [if solves_equation { 64 } else { 2 * features.count }, boundary, initial]
         }
         _ => {
             // About 20 points a wavelength in 1D, and fewer in more dimensions, where they multiply.
@@ -177,7 +175,7 @@ fn sampling(
                 .map(|count| count.min(20_000.0).round() as usize)
         }
     };
-    let crowding = typed.crowding.unwrap_or(if sized.is_some() { tune("CROWD", 0.5) } else { 0.0 });
+    let crowding = typed.crowding.unwrap_or(if sized.is_some() { 0.7 } else { 0.0 });
     require((0.0..=1.0).contains(&crowding), "sampling.crowding", "give a number from 0 to 1")?;
     let adaptive = typed.adaptive.unwrap_or(false);
     Ok(Sampling {
@@ -246,7 +244,7 @@ fn weights(typed: &BTreeMap<String, Value>, problem: &Problem, linear: bool) -> 
             typed.get_key_value(&name).or(typed.get_key_value("boundary").filter(|_| matches!(term, Term::Face(_))));
         let Some((key, value)) = given else {
             // An error in the equation adds up over every period that follows, so it weighs more.
-            return Ok((name, if term == Term::Pde && scaled && linear { tune("PDE", 10.0) } else { 1.0 }));
+            return Ok((name, if term == Term::Pde && scaled && linear { 10.0 } else { 1.0 }));
         };
         let key = format!("loss.{key}");
         let weight = problem.scope.number(&key, value, None)?;
@@ -262,7 +260,7 @@ fn weights(typed: &BTreeMap<String, Value>, problem: &Problem, linear: bool) -> 
 
 fn growth(typed: &schema::Auto, problem: &Problem) -> Result<Growth> {
     let cycles: f64 = problem.axes().into_iter().map(|axis| problem.cycles(axis)).sum();
-    let base = [1e11, 2e12, 4e12][problem.dimensions - 1];
+    let base = [6e11, 2e12, 4e12][problem.dimensions - 1];
     Ok(Growth {
         tolerance: positive("auto.tolerance", typed.tolerance.unwrap_or(1e-12))?,
         budget: positive("auto.effort", typed.effort.unwrap_or(1.0))? * base * (1.0 + cycles / 5.0),

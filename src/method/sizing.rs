@@ -7,13 +7,16 @@ use crate::config::schema::FeatureKind;
 use crate::formula::TIME;
 use crate::problem::Problem;
 
-pub fn tune(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-}
-
 /// Radians added to each half-axis. They let sines follow slow trends as well as polynomials do.
-pub fn margin() -> f64 {
-    tune("MARGIN", 3.0)
+pub const MARGIN: f64 = 1.5;
+
+/// How often the automatic method has grown in each of its two ways.
+#[derive(Clone, Copy, Default)]
+pub struct Level {
+    /// Higher frequencies, for finer detail.
+    pub bandwidth: i32,
+    /// More features for the same frequencies, for more digits.
+    pub richness: i32,
 }
 
 pub struct Sizing<'a> {
@@ -21,6 +24,7 @@ pub struct Sizing<'a> {
     pub kind: FeatureKind,
     /// The highest angular frequency.
     pub bandwidth: f64,
+    pub richness: f64,
 }
 
 impl Sizing<'_> {
@@ -28,19 +32,19 @@ impl Sizing<'_> {
     /// Light-cone features pay for the distance that a wave covers, so windows may be as long as a crossing.
     pub fn windows(&self) -> usize {
         let radians = match (self.kind, self.problem.dimensions) {
-            (FeatureKind::LightCone, 1) => self.bandwidth.max(tune("LCW", 400.0)),
+            (FeatureKind::LightCone, 1) => self.bandwidth.max(400.0),
             (FeatureKind::LightCone, _) => (0.5 * self.bandwidth).max(20.0),
-            (_, 1) => tune("BW", 30.0),
-            _ => tune("BW2", 8.0),
+            (_, 1) => 20.0,
+            _ => 5.0,
         };
         (self.bandwidth * self.problem.extent[TIME] / radians).ceil() as usize
     }
 
     /// Independent functions along `length` of `axis`: two for each wavelength, and a few for the ends.
     fn freedom(&self, axis: usize, length: f64) -> f64 {
-        let half_phase = 0.5 * self.bandwidth * self.problem.slowness(axis) * length + margin();
-        tune("ALPHA", 1.1) * 2.0 * half_phase / PI
-            + if self.problem.dimensions == 1 { tune("BETA", 10.0) } else { tune("BETA2", 3.0) }
+        let half_phase = 0.5 * self.bandwidth * self.problem.slowness(axis) * length + MARGIN;
+        let for_ends = if self.problem.dimensions == 1 { 14.0 } else { 6.0 };
+        (1.25 * 2.0 * half_phase / PI + for_ends) * self.richness
     }
 
     fn space_freedom(&self, extra_length: f64) -> f64 {
@@ -64,6 +68,6 @@ impl Sizing<'_> {
     pub fn edge_points(&self, duration: f64) -> [usize; 2] {
         let across = |axis: usize| self.space_freedom(0.0) / self.freedom(axis, self.problem.extent[axis]);
         let faces = 2.0 * (0..self.problem.dimensions).map(across).sum::<f64>() * self.freedom(TIME, duration);
-        [faces, self.space_freedom(0.0)].map(|freedom| (tune("EDGE", 2.5) * freedom) as usize)
+        [faces, self.space_freedom(0.0)].map(|freedom| (2.5 * freedom) as usize)
     }
 }

@@ -4,17 +4,20 @@ use super::train::{Event, Observer, Trained, train};
 use crate::collocation::Transform;
 use crate::config::Settings;
 use crate::error::Result;
-use crate::method::Method;
+use crate::method::{Level, Method};
 use crate::network::Compute;
 use crate::optimize::Stop;
 use crate::problem::Problem;
 
 /// A round helps if it leaves less than this share of the best residual so far.
 const PROGRESS: f64 = 0.7;
-/// Below this residual, a round that does not help has met rounding error.
+/// Below this residual, rounds that do not help have met rounding error.
 /// Above it, the data may hold a frequency that only a later round reaches.
 const ROUNDING_REGIME: f64 = 1e-8;
-const PATIENCE: usize = 4;
+const PATIENCE: usize = 6;
+/// Below this residual few users want more digits, so only `THRIFT` of the budget is spent on them.
+const AMPLE: f64 = 1e-6;
+const THRIFT: f64 = 0.15;
 
 /// The best round. Its last stage carries the steps and seconds of them all, and the reason for stopping.
 pub fn train_and_grow(
@@ -26,7 +29,8 @@ pub fn train_and_grow(
 ) -> Result<Trained> {
     let mut transform = Transform::new(problem, &method)?;
     let Some(growth) = method.growth else { return train(problem, method, &transform, compute, observer) };
-    let (mut best, mut spent, mut idle_rounds, mut round) = (None::<Trained>, 0.0, 0, 0);
+    let (mut best, mut spent, mut idle_rounds) = (None::<Trained>, 0.0, 0);
+    let (mut level, mut widening) = (Level::default(), true);
     let (mut steps, mut seconds) = (0, 0.0);
     loop {
         spent += method.work(problem);
@@ -41,12 +45,15 @@ pub fn train_and_grow(
         idle_rounds = if helped { 0 } else { idle_rounds + 1 };
         let mut leader = best.filter(|best| best.fresh_residual <= trained.fresh_residual).unwrap_or(trained);
 
-        round += 1;
+        // Keep to the way of growing that helped, and change it otherwise.
+        widening ^= !helped;
+        *(if widening { &mut level.bandwidth } else { &mut level.richness }) += 1;
+        let budget = growth.budget * if leader.fresh_residual < AMPLE { THRIFT } else { 1.0 };
         let affordable =
-            Method::resolve(settings, problem, round).ok().filter(|next| spent + next.work(problem) <= growth.budget);
+            Method::resolve(settings, problem, level).ok().filter(|next| spent + next.work(problem) <= budget);
         let stop = match affordable {
             _ if leader.fresh_residual <= growth.tolerance => Stop::Tolerance,
-            _ if idle_rounds >= if leader.fresh_residual < ROUNDING_REGIME { 1 } else { PATIENCE } => Stop::Stalled,
+            _ if idle_rounds >= if leader.fresh_residual < ROUNDING_REGIME { 2 } else { PATIENCE } => Stop::Stalled,
             None => Stop::Budget,
             Some(next) => {
                 (transform, method, best) = (Transform::new(problem, &next)?, next, Some(leader));

@@ -7,6 +7,8 @@ mod model;
 mod score;
 mod store;
 pub mod sweep;
+#[cfg(test)]
+mod tests;
 mod train;
 
 pub use experiment::{Experiment, Outcome, Summary};

@@ -9,6 +9,7 @@ mod ray;
 mod series;
 
 use std::array::from_fn;
+use std::f64::consts::PI;
 
 use crate::formula::{Formula, Function, Point, TIME};
 use crate::norms::peak;
@@ -166,8 +167,9 @@ impl Tracker<'_> {
         let order = sizes.iter().position(|size| *size > NEGLIGIBLE).filter(|_| peak(&sizes).is_finite())?;
         // The decay keeps the term near the field's size; with damping it also outruns the amplitude's growth upstream.
         let damping = peak(&problem.damping.values(&problem.survey(Place::Start, 64)));
-        let decay =
-            (1..=ORDER).map(|p| omega * (sizes[p] / 8.0).powf(1.0 / p as f64)).fold(omega.max(damping), f64::max);
+        let decay = (1..=ORDER)
+            .map(|p| omega * (sizes[p] / 8.0).powf(1.0 / p as f64))
+            .fold(damping.max(PI * problem.slowest_speed), f64::max);
 
         // Σ b_p sᵖ/p! = e^(−κs) Σ β_m sᵐ up to the order that is followed.
         let factorial = |n: usize| (1..=n).product::<usize>() as f64;

@@ -1,0 +1,98 @@
+use super::*;
+use crate::config::schema::DecayKind;
+use crate::method::Decay;
+use crate::network::DeviceChoice;
+use crate::testing::{ROUGH, SOLVED, config};
+
+const QUICK_NETWORK: [&str; 2] = ["network.hidden=[12, 12]", "sampling={interior=300, boundary=60, initial=30}"];
+
+fn run(settings: &[&str], exact: &str) -> Outcome {
+    let exact = format!("reference={{exact='{exact}', tolerance=1e-3}}");
+    Experiment::prepare(config(&[settings, &[&exact]].concat()), DeviceChoice::Cpu).unwrap().run(&mut |_| {}).unwrap()
+}
+
+fn error(settings: &[&str], exact: &str) -> f64 {
+    run(settings, exact).summary.score.l2_relative
+}
+
+#[test]
+fn the_automatic_method_solves_smooth_and_rough_problems_under_soft_and_hard_constraints() {
+    for (settings, exact) in SOLVED.iter().chain(ROUGH) {
+        for constraints in ["constraints={}", "constraints={initial='hard', boundary='hard'}"] {
+            let error = error(&[settings, &[constraints, "auto.tolerance=1e-5"][..]].concat(), exact);
+            assert!(error < 5e-5, "{error} for {exact} with {constraints}");
+        }
+    }
+}
+
+#[test]
+fn smooth_problems_are_solved_to_near_rounding_through_many_windows() {
+    let (settings, exact) = SOLVED[0];
+    assert!(error(&[settings, &["domain.t=[0, 20]", "network.windows=25"]].concat(), exact) < 1e-10);
+}
+
+#[test]
+fn every_kind_of_feature_solves_a_problem_by_least_squares() {
+    let (settings, exact) = SOLVED[0];
+    for kind in ["fourier", "multiscale", "spatiotemporal", "band", "light_cone"] {
+        let error =
+            error(&[settings, &[&format!("network.features.type={kind}"), "auto.tolerance=1e-7"]].concat(), exact);
+        assert!(error < 1e-5, "{error} with {kind}");
+    }
+}
+
+#[test]
+fn hidden_layers_learn_the_field_with_each_aid() {
+    let (settings, exact) = SOLVED[3];
+    let stages = "stage=[{optimizer='adam', steps=300, learning_rate=1e-2}, {optimizer='lbfgs', steps=100}, {optimizer='gauss_newton', steps=30}, {optimizer='least_squares'}]";
+    let aids: [&[&str]; 8] = [
+        &[],
+        &["loss.balance=50"],
+        &["sampling.redraw=20", "sampling.method=random"],
+        &["sampling.redraw=20", "sampling.adaptive=true"],
+        &["network.windows=2"],
+        &["network.first_layer=light_cone", "network.activation=sin"],
+        &["network.features={type='spatiotemporal', count=16}", "network.adaptive_slope=2"],
+        &["constraints={initial='hard', boundary='hard'}", "precision=f64"],
+    ];
+    let errors = aids.map(|aid| error(&[settings, &QUICK_NETWORK, &[stages], aid].concat(), exact));
+    assert!(errors.iter().all(|error| *error < 1e-3), "{errors:?}");
+    assert!(errors[1..].iter().all(|error| *error != errors[0]), "an aid had no effect: {errors:?}");
+}
+
+#[test]
+fn training_does_not_depend_on_the_reference() {
+    let [right, wrong] = [SOLVED[0].1, "x*t"].map(|exact| run(SOLVED[0].0, exact));
+    assert_eq!(right.model.to_bytes(), wrong.model.to_bytes());
+    assert!(
+        right.summary.score.exact_disagreement.is_none()
+            && wrong.summary.verdict.join(" ").contains("may not solve this problem")
+    );
+}
+
+#[test]
+fn unscaled_weights_count_residuals_in_the_users_units() {
+    let settings = [
+        "domain={x=[0, 2], t=[0, 3]}",
+        "medium.speed=5",
+        "source.0.value=7",
+        "network.hidden=[4]",
+        "network.first_layer=glorot",
+    ];
+    let only_pde = [
+        "loss={scaled=false, pde=2, initial=0, initial_velocity=0, boundary=0}",
+        "stage=[{optimizer='adam', steps=0}]",
+    ];
+    // A slope of nearly zero keeps the field flat, so the residual is the source.
+    let flat = ["constraints.transform=1e-9*N", "network.features={type='fourier', count=2, scales=[1e-9]}"];
+    let summary = run(&[&settings[..], &only_pde, &flat].concat(), "0").summary;
+    assert!((summary.stages[0].loss / 98.0 - 1.0).abs() < 1e-5 && (summary.score.mean_residual - 7.0).abs() < 1e-9);
+}
+
+#[test]
+fn decays_follow_their_formulas() {
+    let factor = |kind, rate| Decay { kind, steps: 2000, rate }.factor(1000);
+    assert_eq!(factor(DecayKind::InverseTime, 0.9), 1.0 / 1.45);
+    assert_eq!(factor(DecayKind::Exponential, 0.25), 0.5);
+    assert!((factor(DecayKind::Cosine, 0.2) - 0.6).abs() < 1e-15);
+}

@@ -1,0 +1,91 @@
+//! Shared by the unit tests.
+
+use crate::config::{Config, Override};
+use crate::formula::Formula;
+use crate::problem::Problem;
+
+/// A unit string with fixed ends and a speed of 1, changed by `KEY=VALUE` settings.
+pub fn config(settings: &[&str]) -> Config {
+    let base = "domain = { x = [0, 1], t = [0, 1] }\nmedium.speed = 1\nboundary.default = 'dirichlet'";
+    let overrides: Vec<Override> = settings.iter().map(|setting| setting.parse().unwrap()).collect();
+    Config::parse("test", "test", base, &overrides).unwrap()
+}
+
+pub fn problem(settings: &[&str]) -> Problem {
+    Problem::new(&config(settings).settings).unwrap()
+}
+
+/// A field in the user's units, made dimensionless.
+pub fn field(problem: &Problem, text: &str) -> Formula {
+    problem.scope.formula("test", &text.into(), None).unwrap() / problem.frame.amplitude
+}
+
+/// Problems with closed forms: the settings and the solution. Between them they use every part of the equation.
+pub const SOLVED: &[(&[&str], &str)] = &[
+    (&["initial.u=sin(pi*x)", "initial.u_t=3*pi*sin(3*pi*x)"], "sin(pi*x)*cos(pi*t) + sin(3*pi*x)*sin(3*pi*t)"),
+    (
+        &["initial.u=cos(3.643597167425401*x)", "boundary.x_min=neumann", "boundary.x_max={type='robin', a=2, b=1}"],
+        "cos(3.643597167425401*x)*cos(3.643597167425401*t)",
+    ),
+    (
+        &["initial.u=sin(2*pi*x + 1)", "initial.u_t=-2*pi*cos(2*pi*x + 1)", "boundary.default=periodic"],
+        "sin(2*pi*(x - t) + 1)",
+    ),
+    (&["initial.u=sin(pi*x)", "initial.u_t=-sin(pi*x)", "medium.damping=2"], "exp(-t)*sin(pi*x)*cos(sqrt(pi^2 - 1)*t)"),
+    (&["source.0.value=(2 + pi^2*t^2)*sin(pi*x)"], "t^2*sin(pi*x)"),
+    (
+        &[
+            "initial.u=cos(2*x)",
+            "boundary.x_min={type='robin', a=3, b=2, value='3*cos(2*t)'}",
+            "boundary.x_max={type='neumann', value='-2*sin(2)*cos(2*t)'}",
+        ],
+        "cos(2*x)*cos(2*t)",
+    ),
+    // With ρc constant, a wave crosses a graded medium unchanged: u = f(t − ∫dx/c).
+    (
+        &[
+            "medium.speed=1 + x",
+            "medium.density=3/(1 + x)",
+            "boundary.x_min={type='velocity', value='sin(5*t)^5'}",
+            "boundary.x_max=absorbing",
+        ],
+        "3*sin(5*max(t - log(1 + x), 0))^5",
+    ),
+    (
+        &[
+            "domain.x=['-2 mm', '3 mm']",
+            "domain.t=['1 us', '4 us']",
+            "medium.speed=1.5 mm/us",
+            "initial.u=1e5*sin(pi*(x + 0.002)/0.005)",
+        ],
+        "1e5*sin(pi*(x + 0.002)/0.005)*cos(pi*1500*(t - 1e-6)/0.005)",
+    ),
+];
+
+/// Like `SOLVED`, with kinks and steps.
+pub const ROUGH: &[(&[&str], &str)] = &[
+    (
+        &["boundary.x_min={type='dirichlet', value='sin(4*pi*t)'}", "domain.t=[0, 1.7]"],
+        "sin(4*pi*max(t - x, 0)) - sin(4*pi*max(t + x - 2, 0))",
+    ),
+    (
+        &["initial.u=max(0, 1 - abs(x - 0.3)/0.1)", "boundary.default=absorbing"],
+        "(max(0, 1 - abs(x - t - 0.3)/0.1) + max(0, 1 - abs(x + t - 0.3)/0.1))/2",
+    ),
+    (
+        &[
+            "medium.density=2",
+            "boundary.x_min={type='velocity', value='(t < 0.4)*cos(3*t)'}",
+            "boundary.x_max=absorbing",
+        ],
+        "2*(0 < t - x < 0.4)*cos(3*(t - x))",
+    ),
+    (
+        &["boundary.x_min={type='neumann', value=1}", "boundary.x_max=neumann", "domain.t=[0, 1.5]"],
+        "max(t - x, 0) + max(t + x - 2, 0)",
+    ),
+    (
+        &["initial.u_t=x", "boundary.default=periodic", "domain.t=[0, 0.5]"],
+        "x*t + max(t - x, 0)/2 - max(t + x - 1, 0)/2",
+    ),
+];

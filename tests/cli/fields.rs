@@ -1,0 +1,84 @@
+use super::*;
+
+#[test]
+fn fdm_without_a_config_solves_the_papers_problem() {
+    let desk = Desk::new();
+    assert!(desk.run("fdm", 0).1.contains("the embedded configs/soft_soft.toml"));
+    let csv = desk.text("results/fdm/field.csv");
+    let exact = |line: &str| {
+        let cells: Vec<f64> = line.split(',').map(|cell| cell.parse().unwrap()).collect();
+        (4.0 * std::f64::consts::PI * (cells[1] - cells[0]).max(0.0)).sin()
+    };
+    assert!(csv.starts_with("x,t,u\n"));
+    assert_close(&last_column(&csv), &csv.lines().skip(1).map(exact).collect::<Vec<_>>(), 1e-3);
+}
+
+#[test]
+fn a_given_grid_is_dumped_as_an_array_indexed_by_time_then_space() {
+    let desk = Desk::new();
+    desk.stdout("fdm string.toml --set reference.cells=[20] --set reference.steps=40 --out field.npy");
+    let field: ndarray::Array2<f64> = ndarray_npy::read_npy(desk.0.path().join("field.npy")).unwrap();
+    assert_eq!(field.dim(), (41, 21));
+    assert_close(&[field[[5, 10]], field[[40, 5]]], &EXPECTED, 1e-12);
+}
+
+#[test]
+fn points_are_read_as_people_and_spreadsheets_save_them() {
+    let desk = Desk::new();
+    let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>();
+    for saved in [
+        "\u{feff}X;T\r\n0,5;0,125\r\n;\r\n0,25;1\r\n".into(),
+        "Probe positions, 2 March\n\n t , x \n0.125, 0.5\n1, .25".into(),
+        "x [mm]\tt (ms)\tu\n500\t125\t9\n250\t1e3\t9\n".into(),
+        "# x,t\n\"0.5\",\"0,125\"\n0.25,1,\n".into(),
+        utf16("\u{feff}x\tt\n0.5\t0.125\n0.25\t1\n"),
+    ] {
+        desk.write("points.csv", &saved);
+        assert_close(&last_column(&desk.stdout("fdm string.toml --points points.csv")), &EXPECTED, 1e-6);
+    }
+}
+
+#[test]
+fn other_columns_come_back_as_text() {
+    let desk = Desk::new();
+    desk.write("points.csv", "name,x,t\n=SUM(A1),0,0\n");
+    assert_eq!(desk.stdout("fdm string.toml --points points.csv"), "name,x,t,u\n'=SUM(A1),0,0,0.0\n");
+}
+
+#[test]
+fn bad_points_are_refused_with_their_line() {
+    let desk = Desk::new();
+    for (saved, expected) in [
+        ("x,t\n0.5,0.5\n2,0.5\n", "points.csv:3: x = 2 is outside the domain"),
+        ("x,t\n0.5,soon\n", "points.csv:2: t is `soon`"),
+        ("x,t\nnan,0\n", "outside the domain"),
+        ("x,t\n0,5,0,5\n", "separate cells by `;`"),
+        ("x [mm],t\n\"1,000\",0\n", "decimal or thousands"),
+        ("x [s],t\n0,0\n", "needs the unit of a length"),
+        ("0.5,0.5\n", "start the file with `x,t`"),
+    ] {
+        desk.write("points.csv", saved);
+        desk.assert_refuses("fdm string.toml --points points.csv", expected);
+    }
+}
+
+#[test]
+fn a_problem_file_may_be_spelled_in_other_ways() {
+    let desk = Desk::new();
+    let respelled = STRING
+        .replace("[medium]", "[Medium]")
+        .replace("speed = 2", "Speed = '200 cm/s'")
+        .replace("{ type = \"dirichlet\" }", "'Dirichlet'");
+    desk.write("other.toml", format!("\u{feff}seed = 1e3\n{respelled}").replace('\n', "\r\n"));
+    assert_eq!(desk.stdout("fdm other.toml --points points.csv"), desk.stdout("fdm string.toml --points points.csv"));
+}
+
+#[test]
+fn a_damaged_run_folder_is_refused() {
+    let desk = Desk::new();
+    desk.assert_refuses("predict nowhere", "give a folder that `pinnwave train` wrote");
+    desk.stdout("train string.toml --out run");
+    let whole = desk.bytes("run/weights.safetensors");
+    desk.write("run/weights.safetensors", &whole[..whole.len() / 2]);
+    desk.assert_refuses("predict run", "damaged");
+}
