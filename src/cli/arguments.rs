@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, value_parser};
 
-use crate::config::Override;
+use crate::config::{Override, examples};
 use crate::network::DeviceChoice;
 
 /// Physics-informed neural networks for the acoustic wave equation, checked against a leapfrog solver
@@ -62,8 +62,8 @@ pub enum Command {
     },
     /// Write an example problem into the current folder
     Init {
-        /// string, ultrasound, soft_soft, hard_soft, soft_hard or hard_hard
-        #[arg(default_value = "string")]
+        /// The example
+        #[arg(default_value = "string", value_parser = examples::names().collect::<Vec<_>>())]
         example: String,
     },
 }
@@ -108,9 +108,18 @@ pub struct Sweep {
 #[derive(Args)]
 pub struct FieldOutput {
     /// A CSV with a column for each axis and t [default: a regular grid]
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["sensors", "snapshots", "peak"])]
     pub points: Option<PathBuf>,
-    /// A .csv or .npy file [default: standard output with --points, else a new folder under results/]
+    /// A CSV with a column for each space axis: record these positions, not a grid
+    #[arg(long, value_name = "FILE")]
+    pub sensors: Option<PathBuf>,
+    /// Record at these times only, as in 2us,5us
+    #[arg(long, value_name = "T,T", value_delimiter = ',', allow_hyphen_values = true, conflicts_with = "peak")]
+    pub snapshots: Vec<String>,
+    /// Record the largest |u| over time
+    #[arg(long)]
+    pub peak: bool,
+    /// A .csv or .npy file [default: standard output with --points or --sensors, else a new folder under results/]
     #[arg(long, value_name = "FILE")]
     pub out: Option<PathBuf>,
     /// Replace the --out file if it exists

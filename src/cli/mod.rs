@@ -58,7 +58,7 @@ fn execute(arguments: &Arguments) -> Result<()> {
 }
 
 fn init(example: &str) -> Result<()> {
-    let (text, name) = (examples::text(example)?, format!("{example}.toml"));
+    let (text, name) = (examples::text(example), format!("{example}.toml"));
     let mut file = std::fs::File::create_new(&name)
         .map_err(|cause| Error::input(&name, format!("cannot create it: {cause}; move it, or use another folder")))?;
     file.write_all(text.as_bytes()).map_err(|cause| Error::write(Path::new(&name), cause))?;

@@ -50,14 +50,14 @@ impl<'a> Loss<'a> {
                 return None;
             }
             let scale = if method.loss.scaled { condition.natural_size.recip() } else { condition.unit };
-            let weight = method.loss.weights[&problem.term_name(condition.term)] * scale * scale;
+            let weight = method.loss.weights[problem.term_name(condition.term)] * scale * scale;
             let count = method.sampling.count(problem, condition.place);
             Some(LossTerm { maker: ansatz.row_maker(&condition), condition, count, weight })
         };
         Self { problem, method, span, previous, terms: problem.conditions().into_iter().filter_map(term).collect() }
     }
 
-    pub fn names(&self) -> impl Iterator<Item = String> {
+    pub fn names(&self) -> impl Iterator<Item = &str> {
         self.terms.iter().map(|term| self.problem.term_name(term.condition.term))
     }
 
@@ -108,8 +108,16 @@ impl<'a> Loss<'a> {
     fn points(&self, term: &LossTerm, sampler: Sampler, count: usize, random: &mut Random) -> Vec<Point> {
         let (place, crowding) = (term.condition.place, self.method.sampling.crowding);
         let crowd = |f: f64| f + crowding * (0.5 - 0.5 * (PI * f).cos() - f);
-        let fractions = draw(sampler, &self.problem.free_axes(place), count, random);
-        fractions.iter().map(|fraction| self.problem.position(place, self.span, &fraction.map(crowd))).collect()
+        // The points of a surface are spread already, and have no ends to crowd.
+        let first = usize::from(matches!(place, Place::Wall | Place::Interface(_)));
+        let mut fractions = draw(
+            sampler,
+            &self.problem.parameters(place),
+            (count as f64 / self.problem.fill(place)).ceil() as usize,
+            random,
+        );
+        fractions.iter_mut().flat_map(|fraction| &mut fraction[first..]).for_each(|f| *f = crowd(*f));
+        self.problem.positions(place, self.span, &fractions)
     }
 
     fn rows(&self, term: &LossTerm, points: &[Point]) -> Rows {

@@ -2,6 +2,7 @@
 
 mod ansatz;
 mod fronts;
+mod inputs;
 mod loss;
 mod piece;
 mod shapes;
@@ -9,8 +10,9 @@ mod shapes;
 mod tests;
 mod transform;
 
-pub use ansatz::{Ansatz, Input, Part};
+pub use ansatz::{Ansatz, Part};
 pub use fronts::Front;
+pub use inputs::{Input, inputs};
 pub use loss::Loss;
 pub use piece::Piece;
 pub use transform::Transform;

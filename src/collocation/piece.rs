@@ -5,9 +5,6 @@ use crate::formula::Point;
 use crate::network::Network;
 use crate::problem::Condition;
 
-/// Points whose rows are held at once.
-const BATCH: usize = 1 << 16;
-
 #[derive(Clone)]
 pub struct Piece {
     pub span: [f64; 2],
@@ -19,6 +16,6 @@ impl Piece {
     /// The residuals of `condition`, unweighted.
     pub fn residuals(&self, condition: &Condition, points: &[Point]) -> Vec<f64> {
         let maker = self.ansatz.row_maker(condition);
-        points.chunks(BATCH).flat_map(|points| self.network.residuals(&[maker.rows(points)])).collect()
+        points.chunks(maker.batch()).flat_map(|points| self.network.residuals(&[maker.rows(points)])).collect()
     }
 }

@@ -3,10 +3,9 @@
 //! Each step adds to the lift what the condition still lacks, times a blend that no other condition notices,
 //! and changes the network's part so that it contributes nothing to the condition.
 
-use super::fronts::LEAN;
 use super::{Ansatz, Part};
-use crate::formula::{Formula, Function, TIME};
-use crate::problem::{Boundary, Face, Problem};
+use crate::formula::{Formula, Function, LEAN, TIME};
+use crate::problem::{Boundary, Face, Problem, Wall};
 
 /// The family of distance functions and blends.
 #[derive(Clone, Copy)]
@@ -59,39 +58,68 @@ impl Shapes {
             ramp = ramp.pow(2.0);
         }
         ansatz.lift = &ansatz.lift + self.fade(&t) * correction;
-        ansatz.parts.iter_mut().for_each(|part| part.factor = &part.factor * &ramp);
+        ansatz.multiply_parts(&ramp);
     }
 
     /// The conditions on the two faces of `axis`, except absorbing ones.
     pub fn fix_axis(self, ansatz: &mut Ansatz, problem: &Problem, axis: usize) {
-        let (faces, length) = (&problem.faces[2 * axis..][..2], problem.extent[axis]);
+        let (faces, x, mut length) = (&problem.faces[2 * axis..][..2], Formula::variable(axis), problem.extent[axis]);
+        let mut depths = [x.clone(), length - &x];
+        if axis == 0 && problem.has_axis() {
+            // A distance that is even in r keeps the field smooth on the axis.
+            (depths[1], length) = ((length * length - &x * &x) / (2.0 * length), 0.5 * length);
+        }
         let on = |face: &Face, f: Formula| f.substitute(axis, face.position).leaning(TIME, LEAN);
         let (lift, slope) = (ansatz.lift.clone(), ansatz.lift.derivative(axis));
         if matches!(faces[0].boundary, Boundary::Periodic) {
             // The network's inputs are periodic already.
             let [value, slope] = [&lift, &slope].map(|f| on(&faces[1], f.clone()) - on(&faces[0], f.clone()));
-            ansatz.lift = lift + self.blend(&faces[0].depth(), length) * (value + faces[0].depth() * slope);
+            ansatz.lift = lift + self.blend(&x, length) * (value + &x * slope);
             return;
         }
-        let robins = || faces.iter().filter_map(|face| Some((face, face.robin()?)));
+        let robins =
+            || faces.iter().zip(&depths).filter_map(|(face, depth)| Some((face, depth, face.boundary.robin()?)));
         let kappa = if let Shapes::Tanh(kappa) = self { kappa.max(1.0 / length) } else { 1.0 };
-        for (face, (a, b, value)) in robins() {
+        for (face, depth, (a, b, value)) in robins() {
             // a·w + b·∂w/∂n = 1 on the face.
-            let w = (a - b * kappa * kappa * face.depth()) / (a * a + b * b * kappa * kappa)
-                * self.blend(&face.depth(), length);
+            let w = (a - b * kappa * kappa * depth) / (a * a + b * b * kappa * kappa) * self.blend(depth, length);
             ansatz.lift = &ansatz.lift + w * on(face, value - a * &lift - b * face.outward * &slope);
             if b == 0.0 {
-                ansatz.parts.iter_mut().for_each(|part| part.factor = &part.factor * self.ramp(&face.depth(), length));
+                ansatz.multiply_parts(&self.ramp(depth, length));
             }
         }
-        // M(d) − (2 + a·d)·M(d/2), with d the depth, has a·u + ∂u/∂n = 0 at d = 0 for any M, and can be any such function.
-        // Unlike the usual distance-function form, it needs no third derivatives.
-        let plain = ansatz.parts.clone();
-        for (face, (a, ..)) in robins().filter(|(_, (_, b, _))| *b != 0.0) {
-            let halfway = 0.5 * (Formula::variable(axis) + face.position);
-            let weight = -(2.0 + a * face.depth()) * self.blend(&face.depth(), length);
-            let echoes = plain.iter().map(|part| part.substitute(axis, &halfway));
-            ansatz.parts.extend(echoes.map(|part| Part { factor: &weight * part.factor, ..part }));
-        }
+        let open = robins().filter(|(.., (_, b, _))| *b != 0.0);
+        let echoes: Vec<Part> =
+            open.flat_map(|(_, depth, (a, ..))| echo(&ansatz.parts, depth, a, self.blend(depth, length))).collect();
+        ansatz.parts.extend(echoes);
     }
+
+    /// The condition on a curved wall. A lift has no simple trace there, so this comes first, while the lift is 0;
+    /// what the initial state adds later meets the wall's condition with a value of 0, if the data agree.
+    pub fn fix_wall(self, ansatz: &mut Ansatz, wall: &Wall) {
+        let (Wall { surface, .. }, Some((a, b, value))) = (wall, wall.boundary.robin()) else { return };
+        let slope = crate::norms::rms(&surface.steepness().call(Function::Sqrt).values(&surface.points));
+        if b == 0.0 {
+            ansatz.lift = value;
+            return ansatz.multiply_parts(&self.ramp(&(&surface.level / slope), 1.0 / slope));
+        }
+        // The distance to first order at the wall, and smooth where the level has its peak.
+        let depth =
+            &surface.level / (surface.steepness() + (0.5 * slope * &surface.level).pow(2.0)).call(Function::Sqrt);
+        ansatz.lift = -(&depth * value);
+        let echoes = echo(&ansatz.parts, &depth, a, 1.0.into());
+        ansatz.parts.extend(echoes);
+    }
+}
+
+/// With d the depth, M(d) − (2 + a·d)·M(d/2) has a·u + ∂u/∂n = 0 at d = 0 for any M, and can be any such function.
+/// Unlike the usual distance-function form, it needs no third derivatives. This is the second term, times `blend`.
+fn echo(parts: &[Part], depth: &Formula, a: f64, blend: Formula) -> Vec<Part> {
+    let halfway = std::array::from_fn(|axis| Formula::variable(axis) - 0.5 * depth * depth.derivative(axis));
+    let weight = -(2.0 + a * depth) * blend;
+    let moved = |part: &Part| Part {
+        factor: &weight * part.factor.displaced(&halfway),
+        inputs: part.inputs.iter().map(|input| input.displaced(&halfway)).collect(),
+    };
+    parts.iter().map(moved).collect()
 }

@@ -19,7 +19,7 @@ fn untrained(problem: &Problem, method: &Method, transform: &Transform) -> Piece
     Piece {
         span,
         ansatz: transform.ansatz(method, span),
-        network: method.initial_network(problem, &transform.inputs(method, span)),
+        network: method.initial_network(problem, &inputs(problem, method, span)),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::fronts::{self, Front};
 use super::shapes::Shapes;
-use super::{Ansatz, Input, Part};
+use super::{Ansatz, inputs};
 use crate::config::schema::{Enforcement, Value};
 use crate::error::{Error, Result, require};
 use crate::formula::{Formula, Function, OUTPUT, TIME};
@@ -31,10 +31,10 @@ impl<'a> Transform<'a> {
         let fronts = if constraints.fronts { fronts::trace(problem) } else { Vec::new() };
         let typed = constraints.formula().map(|text| read_formula(problem, text)).transpose()?;
         let declared = |condition: &Condition| match condition.term {
-            Term::Pde => false,
+            Term::Pde | Term::Interface => false,
             Term::Initial => constraints.initial == Enforcement::Hard,
             Term::InitialVelocity => constraints.initial == Enforcement::Hard && constraints.initial_velocity,
-            Term::Face(_) => constraints.boundary == Enforcement::Hard,
+            Term::Boundary(_) => constraints.boundary == Enforcement::Hard,
         };
         let conditions: Vec<Condition> = problem.conditions().into_iter().filter(declared).collect();
         let mut transform = Self {
@@ -47,7 +47,7 @@ impl<'a> Transform<'a> {
         transform.exact.dedup();
 
         let optional = |term: Term| match term {
-            Term::Face(index) => matches!(problem.faces[index].boundary, Boundary::Absorbing),
+            Term::Boundary(Place::Face(index)) => matches!(problem.faces[index].boundary, Boundary::Absorbing),
             _ => term == Term::InitialVelocity,
         };
         for condition in conditions.iter().filter(|condition| optional(condition.term)) {
@@ -76,19 +76,18 @@ impl<'a> Transform<'a> {
     /// Where and by how much `condition` fails for an arbitrary network, if it does.
     fn violation(&self, method: &Method, condition: &Condition) -> Option<String> {
         let arbitrary = |inputs: &[Formula]| {
-            let phase: Formula = inputs
-                .iter()
-                .zip([0.83, 1.27, 0.59, 1.71, 1.13, 0.37, 1.49])
-                .map(|(input, weight)| weight * input)
-                .sum();
+            let phase: Formula =
+                inputs.iter().zip(1..).map(|(input, place)| (0.5 + (0.618 * f64::from(place)).fract()) * input).sum();
             (phase + 0.4).call(Function::Sin)
         };
         // Later windows are built the same way, so the first speaks for all; a formula must hold throughout.
         let windows = if self.typed.is_some() { 1 } else { method.network.windows };
         let span = [0.0, self.problem.extent[TIME] / windows as f64];
-        let fractions = crate::sampling::spread(&self.problem.free_axes(condition.place), 1024);
-        let points: Vec<_> =
-            fractions.iter().map(|fraction| self.problem.position(condition.place, span, fraction)).collect();
+        let points = self.problem.positions(
+            condition.place,
+            span,
+            &crate::sampling::spread(&self.problem.parameters(condition.place), 1024),
+        );
         let residuals = condition.residual(&self.ansatz(method, span).field(arbitrary)).values(&points);
         let (worst, point) =
             residuals.iter().map(|residual| residual.abs()).zip(&points).max_by(|a, b| a.0.total_cmp(&b.0))?;
@@ -98,35 +97,24 @@ impl<'a> Transform<'a> {
         })
     }
 
-    pub fn inputs(&self, method: &Method, span: [f64; 2]) -> Vec<Input> {
-        let of_axis = |axis: usize| {
-            let interval = if axis == TIME { span } else { [0.0, self.problem.extent[axis]] };
-            if method.constraints.winds(self.problem, axis) {
-                Input::wound(axis, interval[1]).into()
-            } else if method.network.normalize {
-                vec![Input::centred(axis, interval)]
-            } else {
-                vec![Input::raw(axis, interval[0])]
-            }
-        };
-        self.problem.axes().into_iter().flat_map(of_axis).collect()
-    }
-
     /// The ansatz for one window of time. Only the first window has initial conditions.
     pub fn ansatz(&self, method: &Method, span: [f64; 2]) -> Ansatz {
         let (problem, constraints) = (self.problem, &method.constraints);
-        let inputs = self.inputs(method, span).into_iter().map(|input| input.formula).collect();
-        if let Some((lift, factor)) = self.typed.clone() {
-            return Ansatz { lift, parts: vec![Part { factor, inputs }] };
-        }
         let present = self.fronts.iter().filter(|front| front.origin[TIME] < span[1] && front.gone > span[0]);
         let mut ansatz = Ansatz {
             lift: present.map(|front| front.formula.clone()).sum(),
-            parts: vec![Part { factor: 1.0.into(), inputs }],
+            parts: inputs::parts(problem, method, span),
         };
+        if let Some((lift, factor)) = &self.typed {
+            ansatz.multiply_parts(factor);
+            return Ansatz { lift: lift.clone(), ..ansatz };
+        }
         let automatic = constraints.transform == "auto";
         let shapes =
             if automatic { Shapes::Tanh(constraints.steepness * problem.spectrum.main) } else { Shapes::Polynomial };
+        if let Some(wall) = problem.wall.as_ref().filter(|_| constraints.boundary == Enforcement::Hard) {
+            shapes.fix_wall(&mut ansatz, wall);
+        }
         if constraints.initial == Enforcement::Hard && span[0] == 0.0 {
             shapes.fix_start(&mut ansatz, problem, span[1], automatic && self.exact.contains(&Term::InitialVelocity));
         }

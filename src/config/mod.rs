@@ -34,7 +34,9 @@ pub struct Config {
 impl Config {
     pub fn load(path: &Path, overrides: &[Override]) -> Result<Self> {
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
-        Self::parse(&name, &path.display().to_string(), &read_text(path, MAX_FILE_BYTES)?, overrides)
+        let mut config = Self::parse(&name, &path.display().to_string(), &read_text(path, MAX_FILE_BYTES)?, overrides)?;
+        config.settings.folder = path.parent().unwrap_or(path).to_owned();
+        Ok(config)
     }
 
     pub fn parse(name: &str, origin: &str, text: &str, overrides: &[Override]) -> Result<Self> {
@@ -60,10 +62,11 @@ impl Config {
             change.apply(&mut self.table)?;
             spelling::standardize(&mut self.table)?;
         }
-        self.settings = serde_path_to_error::deserialize(self.table.clone()).map_err(|error| {
+        let settings = serde_path_to_error::deserialize(self.table.clone()).map_err(|error| {
             let key = error.path().to_string().replace('[', ".").replace(']', "");
             Error::setting(&key, explain(&key, error.inner().message()))
         })?;
+        self.settings = Settings { folder: std::mem::take(&mut self.settings.folder), ..settings };
         Ok(())
     }
 
@@ -100,10 +103,7 @@ impl Config {
 fn explain(key: &str, message: &str) -> String {
     let quoted: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
     match (message.split(" `").next(), &quoted[..]) {
-        _ if ["data", "medium.region", "domain.inside", "domain.r"].contains(&key) => {
-            "this version solves forward problems in Cartesian boxes, with media given by formulas; remove this key"
-                .into()
-        }
+        _ if key == "data" => "this version solves forward problems only; remove this table".into(),
         (Some("unknown field"), [typed, valid @ ..]) => format!("unknown key; {}", suggest(typed, valid)),
         (Some("unknown variant"), [typed, valid @ ..]) => {
             format!("unknown choice `{typed}`; {}", suggest(typed, valid))
@@ -119,14 +119,18 @@ fn line_at(text: &str, offset: usize) -> usize {
     1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count()
 }
 
-fn read_text(path: &Path, limit: u64) -> Result<String> {
-    let refuse = |message: String| Error::input(path.display(), message);
+/// The error is a message with its remedy.
+pub fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>, String> {
     let mut bytes = Vec::new();
-    (std::fs::File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes)))
-        .map_err(|cause| refuse(format!("cannot read it: {cause}; check the path")))?;
-    if bytes.len() as u64 > limit {
-        return Err(refuse(format!("larger than the limit of {} MiB; use a smaller file", limit >> 20)));
+    let read = std::fs::File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes));
+    match read.map_err(|cause| format!("cannot read it: {cause}; check the path"))? as u64 {
+        length if length > limit => Err(format!("larger than the limit of {} MiB; use a smaller file", limit >> 20)),
+        _ => Ok(bytes),
     }
-    // Follows a byte-order mark, and takes UTF-8 without one.
+}
+
+/// Follows a byte-order mark, and takes UTF-8 without one.
+fn read_text(path: &Path, limit: u64) -> Result<String> {
+    let bytes = read_bytes(path, limit).map_err(|message| Error::input(path.display(), message))?;
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }

@@ -11,7 +11,24 @@ use crate::formula::{Point, TIME};
 const MAX_FILE_BYTES: u64 = 1 << 30;
 /// Rows that are searched for the header.
 const MAX_TITLE_ROWS: usize = 50;
-pub const AXIS_NAMES: [&str; 4] = ["x", "y", "z", "t"];
+
+/// One axis of the user's box.
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Axis {
+    /// Its place in a `Point`.
+    pub index: usize,
+    pub name: String,
+    pub low: f64,
+    pub high: f64,
+}
+
+impl Axis {
+    /// The slack admits ends that were rounded when they were typed or saved.
+    pub fn holds(&self, coordinate: f64) -> bool {
+        let slack = 1e-6 * (self.high - self.low);
+        (self.low - slack..=self.high + slack).contains(&coordinate)
+    }
+}
 
 /// The rows of a points file, without any column `u`.
 #[derive(Default)]
@@ -28,13 +45,13 @@ struct Columns {
     delimiter: u8,
     header: StringRecord,
     /// For each column, its axis and unit.
-    axes: Vec<Option<(usize, Option<Unit>)>>,
+    axes: Vec<Option<(Axis, Option<Unit>)>>,
     /// Records up to and including the header.
     skipped: usize,
 }
 
-/// Reads the points, and refuses any outside `bounds`, which pairs each axis with its interval.
-pub fn read(path: &Path, bounds: &[(usize, [f64; 2])]) -> Result<PointTable> {
+/// Reads the points, and refuses any outside `bounds`.
+pub fn read(path: &Path, bounds: &[Axis]) -> Result<PointTable> {
     let text = super::read_text(path, MAX_FILE_BYTES)?;
     let columns = find_header(&text, bounds).map_err(|message| Error::input(path.display(), message))?;
     let kept: Vec<usize> =
@@ -57,18 +74,15 @@ pub fn read(path: &Path, bounds: &[(usize, [f64; 2])]) -> Result<PointTable> {
         let mut point = Point::default();
         for &column in &kept {
             let cell = record.get(column).unwrap_or_default().trim();
-            let Some((axis, unit)) = columns.axes[column] else {
+            let Some((own, unit)) = &columns.axes[column] else {
                 table.cells.push_field(cell);
                 continue;
             };
-            let name = AXIS_NAMES[axis];
+            let &Axis { index: axis, ref name, low, high } = own;
             let cell = decimal_point(cell, columns.delimiter).map_err(refuse)?;
             let number: f64 = cell.parse().map_err(|_| refuse(format!("{name} is `{cell}`; write a plain number")))?;
             point[axis] = unit.map_or(number, |unit| unit.to_si(number));
-            let [low, high] = bounds.iter().find(|(known, _)| *known == axis).map_or([0.0; 2], |(_, range)| *range);
-            // The slack admits ends that were rounded when the file was saved.
-            let slack = 1e-6 * (high - low);
-            if !(low - slack..=high + slack).contains(&point[axis]) {
+            if !own.holds(point[axis]) {
                 let remedy = format!(
                     "remove the row, or give the unit in the header, as in `{name} [{}]`",
                     if axis == TIME { "us" } else { "mm" }
@@ -90,8 +104,8 @@ fn reader(text: &str, delimiter: u8) -> csv::Reader<&[u8]> {
 }
 
 /// The header is the first row that, under some separator, names every axis.
-fn find_header(text: &str, bounds: &[(usize, [f64; 2])]) -> Result<Columns, String> {
-    let wanted: Vec<&str> = bounds.iter().map(|(axis, _)| AXIS_NAMES[*axis]).collect();
+fn find_header(text: &str, bounds: &[Axis]) -> Result<Columns, String> {
+    let wanted: Vec<&str> = bounds.iter().map(|axis| axis.name.as_str()).collect();
     let names_all = |row: &StringRecord| wanted.iter().all(|name| row.iter().any(|cell| title(cell).0 == *name));
     let found = b",;\t|".iter().find_map(|&delimiter| {
         let mut rows = reader(text, delimiter).into_records().take(MAX_TITLE_ROWS).flatten().enumerate();
@@ -99,20 +113,20 @@ fn find_header(text: &str, bounds: &[(usize, [f64; 2])]) -> Result<Columns, Stri
     });
     let (delimiter, skipped, header) =
         found.ok_or_else(|| format!("no row names all the columns; start the file with `{}`", wanted.join(",")))?;
-    let mut axes: Vec<Option<(usize, Option<Unit>)>> = Vec::new();
+    let mut axes: Vec<Option<(Axis, Option<Unit>)>> = Vec::new();
     for cell in &header {
         let (name, unit) = title(cell);
-        let Some(&(axis, _)) = bounds.iter().find(|(axis, _)| AXIS_NAMES[*axis] == name) else {
+        let Some(axis) = bounds.iter().find(|axis| axis.name == name) else {
             axes.push(None);
             continue;
         };
-        if axes.iter().flatten().any(|(seen, _)| *seen == axis) {
+        if axes.iter().flatten().any(|(seen, _)| seen == axis) {
             return Err(format!("two columns are named `{name}`; keep one"));
         }
-        let dimension = if axis == TIME { Dimension::TIME } else { Dimension::LENGTH };
+        let dimension = if axis.index == TIME { Dimension::TIME } else { Dimension::LENGTH };
         let read_unit = |text| Unit::parse(text).filter(|unit| unit.dimension == dimension);
         let unit = unit.map(|text| read_unit(text).ok_or(format!("column `{cell}` needs the unit of {dimension}")));
-        axes.push(Some((axis, unit.transpose()?)));
+        axes.push(Some((axis.clone(), unit.transpose()?)));
     }
     Ok(Columns { delimiter, header, axes, skipped })
 }

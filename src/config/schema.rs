@@ -8,15 +8,18 @@ pub use toml::Value;
 
 /// Declares tables that refuse unknown keys and default the missing ones.
 macro_rules! tables {
-    ($(struct $name:ident { $($field:ident: $type:ty),* $(,)? })*) => {$(
+    ($(struct $name:ident { $($(#[$meta:meta])* $field:ident: $type:ty),* $(,)? })*) => {$(
         #[derive(Clone, Default, Deserialize)]
         #[serde(default, deny_unknown_fields, expecting = "a table")]
-        pub struct $name { $(pub $field: $type),* }
+        pub struct $name { $($(#[$meta])* pub $field: $type),* }
     )*};
 }
 
 tables! {
     struct Settings {
+        /// What the paths in the file are relative to.
+        #[serde(skip)]
+        folder: std::path::PathBuf,
         seed: Option<u64>,
         precision: Option<Precision>,
         constants: BTreeMap<String, Value>,
@@ -33,10 +36,32 @@ tables! {
         loss: BTreeMap<String, Value>,
         stage: Vec<Stage>,
     }
-    struct Domain { x: Option<Value>, y: Option<Value>, z: Option<Value>, t: Option<Value> }
-    struct Medium { speed: Option<Value>, density: Option<Value>, damping: Option<Value> }
+    struct Domain { x: Option<Value>, y: Option<Value>, z: Option<Value>, r: Option<Value>, t: Option<Value>, inside: Option<Value> }
+    struct Medium {
+        speed: Option<Value>,
+        density: Option<Value>,
+        damping: Option<Value>,
+        attenuation: Option<Attenuation>,
+        region: Vec<Region>,
+    }
+    struct Region {
+        r#where: Option<Value>,
+        speed: Option<Value>,
+        density: Option<Value>,
+        damping: Option<Value>,
+        attenuation: Option<Attenuation>,
+    }
+    struct Attenuation { loss: Option<Value>, frequency: Option<Value> }
+    struct Source {
+        value: Option<Value>,
+        position: Option<Vec<Value>>,
+        amplitude: Option<Value>,
+        delay: Option<Value>,
+        width: Option<Value>,
+        signal: Option<Signal>,
+    }
     struct Initial { u: Option<Value>, u_t: Option<Value> }
-    struct Reference { exact: Option<Value>, cells: Option<Vec<usize>>, steps: Option<usize>, tolerance: Option<f64> }
+    struct Reference { exact: Option<Value>, cells: Option<Vec<usize>>, steps: Option<usize>, order: Option<usize>, tolerance: Option<f64> }
     struct Constraints {
         initial: Enforcement,
         boundary: Enforcement,
@@ -74,12 +99,30 @@ pub struct Face {
     pub value: Option<Value>,
     pub a: Option<Value>,
     pub b: Option<Value>,
+    pub signal: Option<Signal>,
+    pub aperture: Option<Aperture>,
 }
 
 #[derive(Clone, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a [[source]] table")]
-pub struct Source {
-    pub value: Value,
+#[serde(deny_unknown_fields, expecting = "a table such as { type = \"ricker\", frequency = \"1 MHz\" }")]
+pub struct Signal {
+    #[serde(rename = "type")]
+    pub kind: SignalKind,
+    pub frequency: Option<Value>,
+    pub cycles: Option<Value>,
+    pub value: Option<Value>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table such as { type = \"piston\", radius = \"5 mm\" }")]
+pub struct Aperture {
+    #[serde(rename = "type")]
+    pub kind: ApertureKind,
+    pub radius: Value,
+    pub center: Option<Vec<Value>>,
+    pub focus: Option<Vec<Value>>,
+    pub elements: Option<usize>,
+    pub taper: Option<f64>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -131,6 +174,8 @@ choices! {
     enum Precision { F32, F64 }
     enum Enforcement { Soft, Hard }
     enum FaceKind { Dirichlet, Neumann, Robin, Velocity, Absorbing, Periodic }
+    enum SignalKind { RampedSine, ToneBurst, Ricker, GaussianPulse, Formula }
+    enum ApertureKind { Piston, Focused, PhasedArray }
     enum Activation { Tanh, Sin, Sigmoid, Swish }
     enum FirstLayer { Wide, Glorot, LightCone }
     enum FeatureKind { Fourier, Multiscale, Spatiotemporal, Band, LightCone }

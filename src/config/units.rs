@@ -15,6 +15,7 @@ impl Dimension {
     pub const SPEED: Self = Self([1, -1, 0]);
     pub const DENSITY: Self = Self([-3, 0, 1]);
     pub const PRESSURE: Self = Self([-1, -2, 1]);
+    pub const LOSS: Self = Self([-1, 0, 0]);
     pub const NONE: Self = Self([0, 0, 0]);
 
     /// This dimension times `other` to the `power`.
@@ -32,6 +33,7 @@ impl fmt::Display for Dimension {
             Self::SPEED => "a speed (m/s)",
             Self::DENSITY => "a density (kg/m^3)",
             Self::PRESSURE => "a pressure (Pa)",
+            Self::LOSS => "a loss with distance (dB/cm, Np/m)",
             Self::NONE => "a pure number",
             Self([m, s, kg]) => return write!(f, "a quantity in m^{m} s^{s} kg^{kg}"),
         };
@@ -40,7 +42,7 @@ impl fmt::Display for Dimension {
 }
 
 /// Symbol, power of ten and dimension.
-const UNITS: [(&str, i32, Dimension); 8] = [
+const UNITS: [(&str, i32, Dimension); 10] = [
     ("m", 0, Dimension::LENGTH),
     ("s", 0, Dimension::TIME),
     ("g", -3, Dimension([0, 0, 1])),
@@ -49,6 +51,8 @@ const UNITS: [(&str, i32, Dimension); 8] = [
     ("bar", 5, Dimension::PRESSURE),
     ("N", 0, Dimension([1, -2, 1])),
     ("rad", 0, Dimension::NONE),
+    ("Np", 0, Dimension::NONE),
+    ("dB", 0, Dimension::NONE),
 ];
 const PREFIXES: [(&str, i32); 11] = [
     ("", 0),
@@ -68,6 +72,8 @@ const PREFIXES: [(&str, i32); 11] = [
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub struct Unit {
     decade: i32,
+    /// The power of the decibel, which is ln 10 / 20 nepers.
+    decibels: i32,
     pub dimension: Dimension,
 }
 
@@ -75,7 +81,7 @@ impl Unit {
     /// Reads `kg/m^3`, `m s^-1`, `1/s` and the like. Letter case matters: mHz is not MHz.
     pub fn parse(text: &str) -> Option<Self> {
         let text = text.replace('²', "^2").replace('³', "^3").replace("**", "^");
-        let mut unit = Self { decade: 0, dimension: Dimension::NONE };
+        let mut unit = Self { decade: 0, decibels: 0, dimension: Dimension::NONE };
         for (part, product) in text.split('/').enumerate() {
             for factor in product.split([' ', '*', '·']).filter(|factor| !["", "1"].contains(factor)) {
                 let (symbol, power) =
@@ -86,7 +92,12 @@ impl Unit {
                     let prefix = PREFIXES.iter().find(|(prefix, _)| symbol.strip_suffix(name) == Some(prefix))?;
                     Some((prefix.1 + decade, *dimension))
                 })?;
-                unit = Self { decade: unit.decade + power * decade, dimension: unit.dimension.times(dimension, power) };
+                let decibels = unit.decibels + if symbol == "dB" { power } else { 0 };
+                unit = Self {
+                    decibels,
+                    decade: unit.decade + power * decade,
+                    dimension: unit.dimension.times(dimension, power),
+                };
             }
         }
         Some(unit)
@@ -94,6 +105,7 @@ impl Unit {
 
     pub fn to_si(self, number: f64) -> f64 {
         // Dividing by an exact power of ten makes "30 mm" the same number as 0.03.
+        let number = number * (std::f64::consts::LN_10 / 20.0).powi(self.decibels);
         let scale = 10f64.powi(self.decade.abs());
         if self.decade < 0 { number / scale } else { number * scale }
     }

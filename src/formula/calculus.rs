@@ -1,22 +1,22 @@
 //! Derivatives, substitution, and the places where a formula is not smooth.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use super::{Formula, Function, Op, Point, TIME};
+use super::{Formula, Function, Op, Point, Program, TIME};
 
 /// Intervals that are searched for a change of sign of each gate.
 const SWITCH_SCAN: usize = 4096;
 
 impl Formula {
-    /// Rebuilds, from the leaves up, every node that depends on `variable`; `outside` stands in for the others.
+    /// Rebuilds, from the leaves up, every node that depends on `variables`; `outside` stands in for the others.
     fn rewrite(
         &self,
-        variable: usize,
+        variables: &[usize],
         outside: impl Fn(&Formula) -> Formula,
         rule: impl Fn(&Formula, Vec<Formula>) -> Formula,
     ) -> Formula {
         let mut done: HashMap<u64, Formula> = HashMap::new();
-        for formula in Self::walk(std::slice::from_ref(self), |formula| formula.depends_on(variable)) {
+        for formula in Self::walk(std::slice::from_ref(self), |formula| formula.depends_on_any(variables)) {
             let arguments = formula.0.arguments.iter();
             let rewritten = arguments.map(|old| done.get(&old.0.id).cloned().unwrap_or_else(|| outside(old))).collect();
             done.insert(formula.0.id, rule(formula, rewritten));
@@ -27,7 +27,7 @@ impl Formula {
     /// The derivative wherever it exists: a jump contributes nothing.
     pub fn derivative(&self, variable: usize) -> Formula {
         self.rewrite(
-            variable,
+            &[variable],
             |_| Formula::default(),
             |f, d| {
                 let a = &f.0.arguments;
@@ -38,6 +38,7 @@ impl Formula {
                     Op::Divide => (&d[0] - f * &d[1]) / &a[1],
                     Op::Power => &a[1] * a[0].pow(&a[1] - 1.0) * &d[0] + f * a[0].call(Function::Log) * &d[1],
                     Op::Select => a[0].select(&d[1], &d[2]),
+                    Op::Lookup | Op::Table => Formula::default(),
                     Op::Call(function) => function.derivative(&a[0]) * &d[0],
                 }
             },
@@ -53,16 +54,29 @@ impl Formula {
 
     pub fn substitute(&self, variable: usize, replacement: impl Into<Formula>) -> Formula {
         let replacement = replacement.into();
-        self.rewrite(variable, Formula::clone, |f, arguments| match f.0.op {
+        self.rewrite(&[variable], Formula::clone, |f, arguments| match f.0.op {
             Op::Variable(_) => replacement.clone(),
             op => Formula::build(op, arguments),
+        })
+    }
+
+    /// The smooth parts taken at the position `moved` in space, while each kink and jump stays where it is.
+    pub fn displaced(&self, moved: &[Formula; 3]) -> Formula {
+        self.rewrite(&[0, 1, 2], Formula::clone, |f, mut arguments| match f.0.op {
+            Op::Variable(axis) => moved[axis].clone(),
+            op => {
+                if op == Op::Select {
+                    arguments[0] = f.0.arguments[0].clone();
+                }
+                Formula::build(op, arguments)
+            }
         })
     }
 
     /// Takes each kink and jump from the side on which `variable + lean` lies; the smooth parts do not move.
     pub fn leaning(&self, variable: usize, lean: impl Into<Formula>) -> Formula {
         let moved = Formula::variable(variable) + lean;
-        self.rewrite(variable, Formula::clone, |f, mut arguments| {
+        self.rewrite(&[variable], Formula::clone, |f, mut arguments| {
             if f.0.op == Op::Select {
                 arguments[0] = f.0.arguments[0].substitute(variable, &moved);
             }
@@ -70,34 +84,46 @@ impl Formula {
         })
     }
 
-    /// The formulas whose sign picks a branch, among those that depend on `variable`.
-    pub fn gates(&self, variable: usize) -> Vec<Formula> {
-        let nodes = Self::walk(std::slice::from_ref(self), |formula| formula.depends_on(variable));
-        let gates = nodes.into_iter().filter(|f| f.0.op == Op::Select).map(|f| f.0.arguments[0].clone());
-        gates.filter(|gate| gate.depends_on(variable)).collect()
+    /// The distinct formulas whose sign picks a branch, among those that depend on any of `variables`.
+    pub fn gates(&self, variables: &[usize]) -> Vec<Formula> {
+        let varies = |formula: &Formula| formula.depends_on_any(variables);
+        let selections = Self::walk(std::slice::from_ref(self), varies).into_iter().filter(|f| f.0.op == Op::Select);
+        let mut seen = HashSet::new();
+        selections.map(|f| f.0.arguments[0].clone()).filter(|gate| varies(gate) && seen.insert(gate.0.id)).collect()
     }
 
-    /// Where a kink or jump may lie on the line from `start` along `axis`, strictly within `length`; ascending.
-    pub fn switches(&self, start: Point, axis: usize, length: f64) -> Vec<f64> {
-        let at = |position: f64| {
-            let mut point = start;
-            point[axis] = position;
+    /// The points where this formula turns positive or stops being so, on the lines from `starts` along `axis`.
+    /// Each line is cut into `intervals` to look for them. They come line by line, each with the number of its line.
+    pub fn crossings(&self, starts: &[Point], axis: usize, length: f64, intervals: usize) -> Vec<(usize, Point)> {
+        let (program, step) = (Program::new(std::slice::from_ref(self)), length / intervals as f64);
+        let moved = |mut point: Point, distance: f64| {
+            point[axis] += distance;
             point
         };
-        let scan: Vec<Point> = (0..=SWITCH_SCAN).map(|i| at(length * i as f64 / SWITCH_SCAN as f64)).collect();
-        let mut found = Vec::new();
-        for gate in self.gates(axis) {
-            let program = super::Program::new(&[gate]);
-            let open: Vec<bool> = program.run(&scan).iter().map(|value| *value > 0.0).collect();
-            for i in (0..SWITCH_SCAN).filter(|&i| open[i] != open[i + 1]) {
-                let (mut low, mut high) = (scan[i][axis], scan[i + 1][axis]);
-                for _ in 0..52 {
-                    let middle = 0.5 * (low + high);
-                    *(if (program.run(&[at(middle)])[0] > 0.0) == open[i] { &mut low } else { &mut high }) = middle;
+        let scan: Vec<Point> =
+            starts.iter().flat_map(|start| (0..=intervals).map(|i| moved(*start, step * i as f64))).collect();
+        let open: Vec<bool> = program.run(&scan).iter().map(|value| *value > 0.0).collect();
+        let changes: Vec<usize> =
+            (1..scan.len()).filter(|i| i % (intervals + 1) != 0 && open[*i] != open[i - 1]).collect();
+        let mut points: Vec<Point> = changes.iter().map(|i| scan[i - 1]).collect();
+        for half in (1..=52).map(|power| step * 0.5f64.powi(power)) {
+            let middles: Vec<Point> = points.iter().map(|point| moved(*point, half)).collect();
+            for (index, value) in program.run(&middles).into_iter().enumerate() {
+                if (value > 0.0) == open[changes[index] - 1] {
+                    points[index] = middles[index];
                 }
-                found.push(low);
             }
         }
+        changes.iter().map(|i| i / (intervals + 1)).zip(points).collect()
+    }
+
+    /// Where a kink or jump may lie along `axis`, with the other axes at 0, strictly within `length`; ascending.
+    pub fn switches(&self, axis: usize, length: f64) -> Vec<f64> {
+        let crossings = self
+            .gates(&[axis])
+            .into_iter()
+            .flat_map(|gate| gate.crossings(&[Point::default()], axis, length, SWITCH_SCAN));
+        let mut found: Vec<f64> = crossings.map(|(_, point)| point[axis]).collect();
         found.retain(|position| (1e-10..1.0 - 1e-10).contains(&(position / length)));
         found.sort_by(f64::total_cmp);
         found.dedup_by(|a, b| (*a - *b).abs() < 1e-10 * length);

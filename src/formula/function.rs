@@ -1,4 +1,4 @@
-//! The smooth functions of one argument, with their derivatives.
+//! The functions of one argument, with their derivatives.
 
 use std::f64::consts::FRAC_2_SQRT_PI;
 
@@ -17,6 +17,7 @@ pub enum Function {
     Tanh,
     Atan,
     Erf,
+    Floor,
     /// J_n, of the first kind.
     Bessel(u8),
 }
@@ -25,7 +26,7 @@ use Function::*;
 
 impl Function {
     /// Run folders store a function as its position here, so new ones go last.
-    pub(super) const ELEMENTARY: [(&str, Function); 11] = [
+    pub(super) const ELEMENTARY: [(&str, Function); 12] = [
         ("sin", Sin),
         ("cos", Cos),
         ("tan", Tan),
@@ -37,6 +38,7 @@ impl Function {
         ("tanh", Tanh),
         ("atan", Atan),
         ("erf", Erf),
+        ("floor", Floor),
     ];
 
     pub(super) fn named() -> impl Iterator<Item = (&'static str, Function)> {
@@ -56,6 +58,7 @@ impl Function {
             Tanh => x.tanh(),
             Atan => x.atan(),
             Erf => libm::erf(x),
+            Floor => x.floor(),
             Bessel(order) => libm::jn(order.into(), x),
         }
     }
@@ -73,6 +76,7 @@ impl Function {
             Tanh => 1.0 - x.call(Tanh).pow(2.0),
             Atan => 1.0 / (1.0 + x * x),
             Erf => FRAC_2_SQRT_PI * (-(x * x)).call(Exp),
+            Floor => Formula::default(),
             Bessel(0) => -x.call(Bessel(1)),
             Bessel(order) => 0.5 * (x.call(Bessel(order - 1)) - x.call(Bessel(order + 1))),
         }

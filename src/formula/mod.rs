@@ -23,6 +23,9 @@ pub const TIME: usize = 3;
 /// The variable that stands for the network's output in a user's transform.
 pub const OUTPUT: usize = 4;
 
+/// How far to the side of a kink its branch is chosen; see `Formula::leaning`.
+pub const LEAN: f64 = 1e-11;
+
 /// An immutable expression graph. Equal subexpressions have equal ids, and are worked on once.
 #[derive(Clone)]
 pub struct Formula(Arc<Node>);
@@ -33,6 +36,7 @@ struct Node {
     id: u64,
     /// One bit for each variable that occurs.
     variables: u8,
+    entries: Option<Arc<[f64]>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Debug)]
@@ -47,6 +51,16 @@ enum Op {
     /// `[gate, a, b]`: a where gate > 0, else b. Every kink and jump is one of these.
     Select,
     Call(Function),
+    /// `[table, index]`: the entry of a `Table` nearest to the index.
+    Lookup,
+    /// A leaf that holds the node's `entries`.
+    Table,
+}
+
+const TABLE_CODE: u8 = 11;
+
+fn entry(entries: Option<&[f64]>, index: f64) -> f64 {
+    entries.and_then(|entries| entries.get((index + 0.5) as usize)).copied().unwrap_or(f64::NAN)
 }
 
 impl Op {
@@ -55,7 +69,7 @@ impl Op {
     fn apply(self, a: f64, b: f64, c: f64) -> f64 {
         match self {
             Op::Constant(value) => value,
-            Op::Variable(_) => f64::NAN,
+            Op::Variable(_) | Op::Lookup | Op::Table => f64::NAN,
             Op::Add => a + b,
             Op::Subtract => a - b,
             Op::Multiply => a * b,
@@ -79,6 +93,8 @@ impl Op {
             Op::Divide => (5, 0.0),
             Op::Power => (6, 0.0),
             Op::Select => (7, 0.0),
+            Op::Lookup => (10, 0.0),
+            Op::Table => (TABLE_CODE, 0.0),
             Op::Call(Function::Bessel(order)) => (8, order.into()),
             Op::Call(function) => (9, Function::ELEMENTARY.iter().take_while(|(_, f)| *f != function).count() as f64),
         }
@@ -93,8 +109,15 @@ impl Op {
             7 => (Op::Select, 3),
             8 => (Op::Call(Function::Bessel(parameter as u8)), 1),
             9 => (Op::Call(Function::ELEMENTARY.get(parameter as usize)?.1), 1),
+            10 => (Op::Lookup, 2),
             _ => return None,
         })
+    }
+}
+
+impl PartialEq for Formula {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.id == other.0.id
     }
 }
 
@@ -105,6 +128,23 @@ impl Formula {
 
     pub fn variable(index: usize) -> Self {
         Self::node(Op::Variable(index), Vec::new())
+    }
+
+    /// Numbers to `lookup` in.
+    pub fn table(entries: Vec<f64>) -> Self {
+        let mut hasher = DefaultHasher::new();
+        bytemuck::cast_slice::<f64, u8>(&entries).hash(&mut hasher);
+        Self(Arc::new(Node {
+            op: Op::Table,
+            arguments: Vec::new(),
+            id: hasher.finish(),
+            variables: 0,
+            entries: Some(entries.into()),
+        }))
+    }
+
+    pub fn lookup(&self, index: Formula) -> Self {
+        Self::build(Op::Lookup, vec![self.clone(), index])
     }
 
     pub fn call(&self, function: Function) -> Self {
@@ -132,6 +172,10 @@ impl Formula {
         self.0.variables & (1 << variable) != 0
     }
 
+    pub fn depends_on_any(&self, variables: &[usize]) -> bool {
+        variables.iter().any(|&variable| self.depends_on(variable))
+    }
+
     pub fn values(&self, points: &[Point]) -> Vec<f64> {
         Program::new(std::slice::from_ref(self)).run(points)
     }
@@ -147,7 +191,7 @@ impl Formula {
         arguments.iter().for_each(|argument| argument.0.id.hash(&mut hasher));
         let own = if let Op::Variable(index) = op { 1 << index } else { 0 };
         let variables = arguments.iter().fold(own, |bits, argument| bits | argument.0.variables);
-        Self(Arc::new(Node { op, arguments, id: hasher.finish(), variables }))
+        Self(Arc::new(Node { op, arguments, id: hasher.finish(), variables, entries: None }))
     }
 
     /// A node with constants folded and identities removed, which keeps derivatives small.
@@ -156,6 +200,7 @@ impl Formula {
         let keep = |index: usize| arguments[index].clone();
         match (op, known(0), known(1), known(2)) {
             (Op::Constant(_) | Op::Variable(_), ..) => Self::node(op, arguments),
+            (Op::Lookup, _, Some(index), _) => Self::constant(entry(arguments[0].0.entries.as_deref(), index)),
             (_, Some(a), Some(b), Some(c)) => Self::constant(op.apply(a, b, c)),
             (Op::Add, Some(0.0), ..) | (Op::Multiply, Some(1.0), ..) | (Op::Multiply, _, Some(0.0), _) => keep(1),
             (Op::Add | Op::Subtract, _, Some(0.0), _)
@@ -166,7 +211,7 @@ impl Formula {
                 keep(0).pow((n / 2.0).floor()) * keep(0).pow((n / 2.0).ceil())
             }
             (Op::Select, Some(gate), ..) if !gate.is_nan() => keep(if gate > 0.0 { 1 } else { 2 }),
-            (Op::Select, ..) if arguments[1].0.id == arguments[2].0.id => keep(1),
+            (Op::Select, ..) if arguments[1] == arguments[2] => keep(1),
             // (t > 1)*sqrt(t - 1) is 0 before t = 1, not NaN.
             (Op::Multiply, ..) => (arguments[0].gating(&arguments[1]))
                 .or_else(|| arguments[1].gating(&arguments[0]))

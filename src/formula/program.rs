@@ -1,10 +1,11 @@
 //! Formulas as a list of instructions, to evaluate them together over many points or to store them.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::{Formula, Op, Point};
+use super::{Formula, Op, Point, TABLE_CODE, entry};
 
 /// Points that go through one instruction at a time.
 const LANES: usize = 128;
@@ -20,6 +21,8 @@ struct Instruction {
     op: Op,
     arguments: [usize; 3],
     result: usize,
+    /// What a lookup reads.
+    entries: Option<Arc<[f64]>>,
 }
 
 impl Program {
@@ -43,7 +46,8 @@ impl Program {
                 }
             }
             register_of.insert(node.0.id, result);
-            instructions.push(Instruction { op: node.0.op, arguments, result });
+            let entries = node.0.arguments.first().and_then(|table| table.0.entries.clone());
+            instructions.push(Instruction { op: node.0.op, arguments, result, entries });
         }
         Self { instructions, results: formulas.iter().map(|formula| register_of[&formula.0.id]).collect(), registers }
     }
@@ -81,6 +85,7 @@ impl Program {
             match step.op {
                 Op::Variable(axis) => out.iter_mut().zip(points).for_each(|(out, point)| *out = point[axis]),
                 Op::Constant(value) => out.fill(value),
+                Op::Lookup => (0..lanes).for_each(|i| out[i] = entry(step.entries.as_deref(), b[i])),
                 Op::Add => each!(Op::Add),
                 Op::Subtract => each!(Op::Subtract),
                 Op::Multiply => each!(Op::Multiply),
@@ -97,24 +102,44 @@ impl Program {
 }
 
 impl Formula {
-    /// One row `[code, parameter, a, b, c]` for each node, where a, b and c are earlier rows; the last is the formula.
-    pub fn to_table(&self) -> Vec<[f64; 5]> {
+    /// One row `[code, parameter, a, b, c]` for each node, where a, b and c number earlier nodes; the last is the formula.
+    /// A table's parameter is its length, and its entries fill the rows that follow it.
+    pub fn to_rows(&self) -> Vec<[f64; 5]> {
         let nodes = Self::walk(std::slice::from_ref(self), |_| true);
-        let row_of: HashMap<u64, usize> = nodes.iter().enumerate().map(|(row, node)| (node.0.id, row)).collect();
-        let row = |node: &&Formula| {
-            let (code, parameter) = node.0.op.encode();
-            let argument = |i: usize| node.0.arguments.get(i).map_or(0.0, |argument| row_of[&argument.0.id] as f64);
-            [code.into(), parameter, argument(0), argument(1), argument(2)]
-        };
-        nodes.iter().map(row).collect()
+        let number_of: HashMap<u64, usize> =
+            nodes.iter().enumerate().map(|(number, node)| (node.0.id, number)).collect();
+        let mut rows = Vec::new();
+        for node in nodes {
+            let ((code, parameter), entries) = (node.0.op.encode(), node.0.entries.as_deref().unwrap_or_default());
+            let argument = |i: usize| node.0.arguments.get(i).map_or(0.0, |argument| number_of[&argument.0.id] as f64);
+            rows.push([
+                code.into(),
+                if code == TABLE_CODE { entries.len() as f64 } else { parameter },
+                argument(0),
+                argument(1),
+                argument(2),
+            ]);
+            rows.extend(entries.chunks(5).map(|chunk| std::array::from_fn(|i| chunk.get(i).copied().unwrap_or(0.0))));
+        }
+        rows
     }
 
-    pub fn from_table(table: &[[f64; 5]]) -> Option<Formula> {
-        let mut nodes: Vec<Formula> = Vec::with_capacity(table.len());
-        for row in table {
-            let (op, arity) = Op::decode(row[0] as u8, row[1])?;
-            let arguments = row[2..2 + arity].iter().map(|&row| nodes.get(row as usize).cloned());
-            nodes.push(Formula::node(op, arguments.collect::<Option<_>>()?));
+    pub fn from_rows(mut rows: &[[f64; 5]]) -> Option<Formula> {
+        let mut nodes: Vec<Formula> = Vec::new();
+        while let Some(&[code, parameter, ref arguments @ ..]) = rows.split_off_first() {
+            nodes.push(if code as u8 == TABLE_CODE {
+                let length = parameter as usize;
+                Formula::table(rows.split_off(..length.div_ceil(5))?.as_flattened()[..length].to_vec())
+            } else {
+                let (op, arity) = Op::decode(code as u8, parameter)?;
+                Formula::node(
+                    op,
+                    arguments[..arity]
+                        .iter()
+                        .map(|&number| nodes.get(number as usize).cloned())
+                        .collect::<Option<_>>()?,
+                )
+            });
         }
         nodes.pop()
     }

@@ -59,7 +59,7 @@ fn arbitrary_text(random: &mut Random, depth: usize) -> String {
         4 => format!("(2 + cos({a}))^tanh({b})"),
         5 => format!("max({a}, {b} + 0.1)"),
         _ => {
-            let functions: Vec<_> = Function::named().collect();
+            let functions: Vec<_> = Function::named().filter(|(name, _)| *name != "floor").collect();
             format!("{}(0.7 + sin({a})/2)", functions[random.random_range(0..functions.len())].0)
         }
     }
@@ -75,7 +75,7 @@ fn derivatives_substitution_separation_and_storage_agree_with_evaluation() {
         let difference = (at(x + 1e-6) - at(x - 1e-6)) / 2e-6;
         assert!((f.derivative(0).value(point) - difference).abs() < 1e-7 * (1.0 + difference.abs()), "{text}");
         assert!((f.substitute(0, x).substitute(TIME, t).as_constant().unwrap() - at(x)).abs() < 1e-12, "{text}");
-        assert_eq!(Formula::from_table(&f.to_table()).unwrap().value(point), at(x), "{text}");
+        assert_eq!(Formula::from_rows(&f.to_rows()).unwrap().value(point), at(x), "{text}");
         if let Some(pairs) = f.separated() {
             assert!(pairs.iter().all(|(f, g)| !f.depends_on(TIME) && !g.depends_on(0)), "{text}");
             assert!((pairs.iter().map(|(f, g)| f * g).sum::<Formula>().value(point) - at(x)).abs() < 1e-12, "{text}");
@@ -86,7 +86,7 @@ fn derivatives_substitution_separation_and_storage_agree_with_evaluation() {
 #[test]
 fn kinks_are_found_and_can_be_taken_from_either_side() {
     let triangle = formula("min(x/0.3, (1 - x)/0.7)");
-    let kinks = triangle.switches(Point::default(), 0, 1.0);
+    let kinks = triangle.switches(0, 1.0);
     assert!(kinks.len() == 1 && (kinks[0] - 0.3).abs() < 1e-15);
     let slopes = [-1e-11, 1e-11].map(|lean| triangle.derivative(0).leaning(0, lean).value([0.3, 0.0, 0.0, 0.0]));
     assert_eq!(slopes, [1.0 / 0.3, -1.0 / 0.7]);

@@ -21,14 +21,22 @@ impl Method {
         let mut network = Network::glorot(self.architecture(problem), &mut random);
         let mut units = Units { problem, inputs, count: network.layout.layers[0].outputs, random };
         let top = problem.spectrum.top;
-        network.set_first_layer(&match (&self.network.features, self.network.first_layer) {
+        let mut first = match (&self.network.features, self.network.first_layer) {
             (Some(features), _) => units.features(features),
             (None, FirstLayer::Glorot) => Vec::new(),
             (None, first_layer) if self.network.activation == crate::config::schema::Activation::Sin => {
                 units.sines(1.5 * top, first_layer == FirstLayer::LightCone)
             }
             (None, first_layer) => units.ridges(0.33 * top, first_layer == FirstLayer::LightCone),
-        });
+        };
+        // A marker gives each side of its interface an unrelated phase.
+        for unit in &mut first {
+            unit.splice(
+                inputs.len()..inputs.len(),
+                problem.interfaces.iter().map(|_| units.random.random_range(-FRAC_PI_2..FRAC_PI_2)),
+            );
+        }
+        network.set_first_layer(&first);
         network
     }
 }
@@ -95,8 +103,11 @@ impl Units<'_> {
     fn frequencies(&mut self, bandwidth: f64, margin: f64, on_light_cone: bool) -> Vec<Vec<f64>> {
         let (problem, space) = (self.problem, self.inputs.len() - 1);
         let mut columns: Vec<_> = (0..=space).map(|dimension| sobol(dimension, self.random.random())).collect();
+        // A field that is even in r needs one sign of its wavenumber only.
+        let coordinate =
+            |(dimension, f): (usize, f64)| if dimension == 0 && problem.has_axis() { f } else { 2.0 * f - 1.0 };
         let cube = std::iter::repeat_with(|| {
-            columns.iter_mut().filter_map(Iterator::next).map(|f| 2.0 * f - 1.0).collect::<Vec<f64>>()
+            columns.iter_mut().filter_map(Iterator::next).enumerate().map(coordinate).collect::<Vec<f64>>()
         });
         let radius = |point: &[f64]| crate::simd::dot(&point[..space], &point[..space]).sqrt();
         let longest = self.inputs.iter().map(|input| input.reach).fold(0.0, f64::max);

@@ -77,6 +77,7 @@ impl Method {
         } else {
             self.network.windows.min(1 + usize::from(hard_start))
         };
-        2.0 * rows * features * features * factorizations as f64 + 400.0 * rows * features * self.network.windows as f64
+        2.0 * rows * features * features * factorizations as f64
+            + rows * features * (self.network.windows * (300 + 100 * self.azimuths(problem))) as f64
     }
 }

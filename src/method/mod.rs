@@ -112,15 +112,17 @@ impl Constraints {
 }
 
 impl Sampling {
-    /// Faces share the boundary points by area.
+    /// Boundaries and interfaces share the boundary points by area.
     pub fn count(&self, problem: &Problem, place: Place) -> usize {
-        let area = |face: usize| problem.extent[face / 2].recip();
         match place {
             Place::Interior => self.interior,
             Place::Start => self.initial,
-            Place::Face(face) => (self.boundary as f64 * area(face) / (0..problem.faces.len()).map(area).sum::<f64>())
-                .round()
-                .max(1.0) as usize,
+            _ => {
+                let edges = problem.edges();
+                let [own, all] = [false, true]
+                    .map(|all| edges.iter().filter(|edge| all || edge.0 == place).map(|edge| edge.1).sum::<f64>());
+                (self.boundary as f64 * own / all).round().max(1.0) as usize
+            }
         }
     }
 }
@@ -129,11 +131,24 @@ impl Method {
     pub fn architecture(&self, problem: &Problem) -> Architecture {
         let wound = problem.axes().into_iter().filter(|&axis| self.constraints.winds(problem, axis)).count();
         Architecture {
-            inputs: problem.dimensions + 1 + wound,
+            inputs: problem.dimensions + 1 + wound + problem.interfaces.len(),
             features: self.network.features.as_ref().map_or(0, |features| features.count),
             hidden: self.network.hidden.clone(),
             activation: self.network.activation,
             adaptive_slope: self.network.adaptive_slope,
+        }
+    }
+
+    /// Angles about the axis of symmetry at which the network is taken for each point.
+    pub fn azimuths(&self, problem: &Problem) -> usize {
+        match self.network.features.as_ref().filter(|features| features.kind == FeatureKind::LightCone) {
+            _ if !problem.has_axis() => 1,
+            Some(features) if self.network.hidden.is_empty() => {
+                let phase = features.scales[0] * problem.spectrum.main * problem.slowness(0) * problem.extent[0]
+                    + 2.0 * sizing::MARGIN;
+                (0.5 * phase + 3.5 * phase.cbrt() + 2.0) as usize
+            }
+            _ => 2,
         }
     }
 

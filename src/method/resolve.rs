@@ -75,9 +75,13 @@ fn constraints(typed: &schema::Constraints, problem: &Problem) -> Result<Constra
     let transform = typed.transform.as_deref().unwrap_or("auto").trim();
     let transform =
         ["auto", "polynomial"].into_iter().find(|name| name.eq_ignore_ascii_case(transform)).unwrap_or(transform);
-    let available = transform == "auto" && problem.dimensions == 1;
+    let available = transform == "auto" && problem.dimensions == 1 && problem.interfaces.is_empty();
     let fronts = typed.fronts.unwrap_or(available);
-    require(available || !fronts, "constraints.fronts", "needs one dimension and transform = \"auto\"; remove it")?;
+    require(
+        available || !fronts,
+        "constraints.fronts",
+        "needs one dimension, no interface and transform = \"auto\"; remove it",
+    )?;
     Ok(Constraints {
         initial: typed.initial,
         boundary: typed.boundary,
@@ -100,7 +104,9 @@ fn sizing<'a>(settings: &Settings, problem: &'a Problem, constraints: &Constrain
         if problem.has_plane_waves() && is_plain(constraints) { FeatureKind::LightCone } else { FeatureKind::Band };
     let kind = typed.map_or(best, |features| features.kind);
     // Windows shorten as the bandwidth grows, so the features multiply through the space axes alone.
-    let grown = 1.2 * problem.spectrum.top * GROWTH.powf(f64::from(level.bandwidth) / problem.dimensions as f64);
+    let grown = super::sizing::tune("START", 1.2)
+        * problem.spectrum.top
+        * GROWTH.powf(f64::from(level.bandwidth) / problem.dimensions as f64);
     let typed_scale = typed.and_then(|features| features.scales.as_ref()?.iter().copied().reduce(f64::max));
     let axes = problem.dimensions + usize::from(kind != FeatureKind::LightCone);
     let richness = GROWTH.powf(f64::from(level.richness) / axes as f64);
@@ -161,7 +167,17 @@ fn sampling(
             let [boundary, initial] = sizing.edge_points(duration).map(|count| (count as f64 * surplus) as usize);
             let solves_equation =
                 features.kind == FeatureKind::LightCone && problem.has_plane_waves() && is_plain(constraints);
-            [if solves_equation { 64 } else { 2 * features.count }, boundary, initial]
+            [
+                if solves_equation {
+                    64
+                } else {
+                    (features.count as f64
+                        * if problem.dimensions == 1 { 2.0 } else { super::sizing::tune("INT", 1.5) })
+                        as usize
+                },
+                boundary,
+                initial,
+            ]
         }
         _ => {
             // About 20 points a wavelength in 1D, and fewer in more dimensions, where they multiply.
@@ -219,14 +235,16 @@ fn stages(typed: &[schema::Stage], network: &NetworkPlan, sampling: &Sampling) -
 }
 
 fn weights(typed: &BTreeMap<String, Value>, problem: &Problem, linear: bool) -> Result<Weights> {
-    let terms =
-        [Term::Pde, Term::Initial, Term::InitialVelocity].into_iter().chain((0..problem.faces.len()).map(Term::Face));
-    let names: Vec<String> = terms
-        .clone()
-        .map(|term| problem.term_name(term))
-        .chain(["boundary", "scaled", "balance"].map(String::from))
-        .collect();
-    if let Some(unknown) = typed.keys().find(|name| !names.contains(name)) {
+    let mut terms = vec![Term::Pde, Term::Initial, Term::InitialVelocity];
+    terms.extend(
+        problem
+            .boundaries()
+            .map(|(place, _)| Term::Boundary(place))
+            .chain(problem.interfaces.first().map(|_| Term::Interface)),
+    );
+    let names: Vec<&str> =
+        terms.iter().map(|term| problem.term_name(*term)).chain(["boundary", "scaled", "balance"]).collect();
+    if let Some(unknown) = typed.keys().find(|name| !names.contains(&name.as_str())) {
         return Err(Error::setting(format!("loss.{unknown}"), format!("unknown key; {}", suggest(unknown, &names))));
     }
     let scaled = typed
@@ -239,9 +257,10 @@ fn weights(typed: &BTreeMap<String, Value>, problem: &Problem, linear: bool) -> 
         Some(steps) => steps.as_integer().and_then(|steps| usize::try_from(steps).ok()),
     };
     let weight = |term: Term| {
-        let name = problem.term_name(term);
-        let given =
-            typed.get_key_value(&name).or(typed.get_key_value("boundary").filter(|_| matches!(term, Term::Face(_))));
+        let name = problem.term_name(term).to_owned();
+        let given = typed
+            .get_key_value(&name)
+            .or(typed.get_key_value("boundary").filter(|_| matches!(term, Term::Boundary(_))));
         let Some((key, value)) = given else {
             // An error in the equation adds up over every period that follows, so it weighs more.
             return Ok((name, if term == Term::Pde && scaled && linear { 10.0 } else { 1.0 }));
@@ -251,7 +270,7 @@ fn weights(typed: &BTreeMap<String, Value>, problem: &Problem, linear: bool) -> 
         require(weight >= 0.0, key, "give a weight of 0 or more").map(|()| (name, weight))
     };
     Ok(Weights {
-        weights: terms.map(weight).collect::<Result<_>>()?,
+        weights: terms.into_iter().map(weight).collect::<Result<_>>()?,
         scaled,
         balance: balance
             .ok_or_else(|| Error::setting("loss.balance", "write true, false or the steps between rebalancings"))?,

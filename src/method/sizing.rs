@@ -1,11 +1,12 @@
 //! How many sine features and points a window needs to hold every wave up to a given frequency.
 
+use std::collections::BTreeMap;
 use std::f64::consts::PI;
 
 use super::Constraints;
 use crate::config::schema::FeatureKind;
-use crate::formula::TIME;
-use crate::problem::Problem;
+use crate::formula::{Point, TIME};
+use crate::problem::{Place, Problem};
 
 /// Radians added to each half-axis. They let sines follow slow trends as well as polynomials do.
 pub const MARGIN: f64 = 1.5;
@@ -27,47 +28,98 @@ pub struct Sizing<'a> {
     pub richness: f64,
 }
 
+pub fn tune(name: &str, default: f64) -> f64 {
+    std::env::var(name).map_or(default, |v| v.parse().unwrap())
+}
+
+/// A part of the domain between interfaces.
+struct Zone {
+    /// The sides of the box around it.
+    sides: Vec<f64>,
+    /// The share of that box which it fills.
+    fill: f64,
+    slowness: f64,
+}
+
 impl Sizing<'_> {
     /// Band features fill a box of frequencies, so short windows are cheap: one factorisation serves them all.
-    /// Light-cone features pay for the distance that a wave covers, so windows may be as long as a crossing.
+    /// Light-cone features pay only for the distance that a wave covers, so their windows are longer.
     pub fn windows(&self) -> usize {
         let radians = match (self.kind, self.problem.dimensions) {
             (FeatureKind::LightCone, 1) => self.bandwidth.max(400.0),
-            (FeatureKind::LightCone, _) => (0.5 * self.bandwidth).max(20.0),
+            (FeatureKind::LightCone, 2) => tune("LC2", 16.0),
+            (FeatureKind::LightCone, _) => tune("LC3", 6.0),
             (_, 1) => 20.0,
-            _ => 5.0,
+            _ => tune("BW2", 5.0),
         };
         (self.bandwidth * self.problem.extent[TIME] / radians).ceil() as usize
     }
 
-    /// Independent functions along `length` of `axis`: two for each wavelength, and a few for the ends.
-    fn freedom(&self, axis: usize, length: f64) -> f64 {
-        let half_phase = 0.5 * self.bandwidth * self.problem.slowness(axis) * length + MARGIN;
-        let for_ends = if self.problem.dimensions == 1 { 14.0 } else { 6.0 };
-        (1.25 * 2.0 * half_phase / PI + for_ends) * self.richness
+    /// Independent functions along a line that waves take `duration` to cover: two a wavelength, and a few for the ends.
+    fn freedom(&self, duration: f64) -> f64 {
+        let for_ends = [14.0, tune("BETA2", 5.0), tune("BETA3", 4.0)][self.problem.dimensions - 1];
+        (tune("ALPHA", 1.25) * (self.bandwidth * duration + 2.0 * MARGIN) / PI + for_ends) * self.richness
     }
 
-    fn space_freedom(&self, extra_length: f64) -> f64 {
-        // Wavenumbers fill a ball, not a box.
-        let ball = [1.0, PI / 4.0, PI / 6.0][self.problem.dimensions - 1];
-        ball * (0..self.problem.dimensions)
-            .map(|axis| self.freedom(axis, self.problem.extent[axis] + extra_length))
-            .product::<f64>()
+    /// Independent functions in a box whose sides take these times. Wavenumbers fill a ball, not a cube.
+    fn freedom_in(&self, durations: impl ExactSizeIterator<Item = f64>) -> f64 {
+        [1.0, 1.0, PI / 4.0, PI / 6.0][durations.len()]
+            * durations.map(|duration| self.freedom(duration)).product::<f64>()
+    }
+
+    /// Independent functions of space, over every zone widened by the distance of `extra_time`.
+    fn space_freedom(&self, extra_time: f64) -> f64 {
+        let of_zone = |zone: Zone| {
+            zone.fill.sqrt() * self.freedom_in(zone.sides.iter().map(|side| side * zone.slowness + extra_time))
+        };
+        zones(self.problem).into_iter().map(of_zone).sum()
     }
 
     pub fn features(&self, duration: f64, constraints: &Constraints) -> usize {
         let wound = (0..self.problem.dimensions).filter(|&axis| constraints.winds(self.problem, axis)).count();
         let count = match self.kind {
             FeatureKind::LightCone => 2.0 * self.space_freedom(duration / self.problem.dimensions as f64),
-            _ => self.space_freedom(0.0) * self.freedom(TIME, duration),
+            _ => self.space_freedom(0.0) * self.freedom(duration),
         };
         (count * 1.3f64.powi(wound as i32)) as usize
     }
 
-    /// Points on all faces together, and at the start.
+    /// Points on all boundaries and interfaces together, and at the start.
     pub fn edge_points(&self, duration: f64) -> [usize; 2] {
-        let across = |axis: usize| self.space_freedom(0.0) / self.freedom(axis, self.problem.extent[axis]);
-        let faces = 2.0 * (0..self.problem.dimensions).map(across).sum::<f64>() * self.freedom(TIME, duration);
-        [faces, self.space_freedom(0.0)].map(|freedom| (2.5 * freedom) as usize)
+        let across = self.problem.dimensions - 1;
+        let of_edge = |(_, area): (Place, f64)| {
+            self.freedom_in(std::iter::repeat_n(area.powf(1.0 / across as f64) * self.problem.slowness(0), across))
+        };
+        let edges = self.problem.edges().into_iter().map(of_edge).sum::<f64>() * self.freedom(duration);
+        [edges, self.space_freedom(0.0)]
+            .map(|freedom| (if across == 0 { 2.5 } else { tune("EDGE", 1.5) } * freedom) as usize)
     }
+}
+
+fn zones(problem: &Problem) -> Vec<Zone> {
+    const SURVEY: usize = 4096;
+    let (extent, fill) = (&problem.extent[..problem.dimensions], problem.fill(Place::Start));
+    if problem.interfaces.is_empty() {
+        return vec![Zone { sides: extent.to_vec(), fill, slowness: problem.slowness(0) }];
+    }
+    let points = problem.survey(Place::Start, SURVEY);
+    let levels: Vec<Vec<f64>> = problem.interfaces.iter().map(|surface| surface.level.values(&points)).collect();
+    let mut members: BTreeMap<Vec<bool>, Vec<Point>> = BTreeMap::new();
+    for (index, point) in points.iter().enumerate() {
+        members.entry(levels.iter().map(|level| level[index] > 0.0).collect()).or_default().push(*point);
+    }
+    let zone = |points: Vec<Point>| {
+        let side = |axis: usize| {
+            [f64::max, f64::min].map(|pick| points.iter().map(|point| point[axis]).reduce(pick).unwrap_or(0.0))
+        };
+        let sides: Vec<f64> = (0..extent.len()).map(side).map(|[high, low]| high - low).collect();
+        let fill = points.len() as f64 / SURVEY as f64 * extent.iter().product::<f64>() / sides.iter().product::<f64>();
+        let slowness = if problem.is_stepwise(&problem.speed) {
+            problem.speed.value(points[0]).recip()
+        } else {
+            problem.slowness(0)
+        };
+        Zone { sides, fill: fill.min(1.0), slowness }
+    };
+    members.into_values().map(zone).collect()
 }

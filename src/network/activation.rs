@@ -3,9 +3,9 @@
 use pulp::Simd;
 
 use super::jet::on_cpu as jet;
-use super::real::{Float, Lanes, Real, Sweep};
 use super::rows::Shape;
 use crate::config::schema::Activation;
+use crate::simd::{Float, Lanes, Real, Sweep};
 
 /// What a layer keeps for the way back.
 pub struct Trace<'a, F> {

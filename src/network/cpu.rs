@@ -12,8 +12,8 @@ use super::module::{Batch, Tiles};
 use super::ops::{AdamRates, JetOps};
 use super::pass::{Pass, tile_rows, transposed, zeros};
 use super::product::{Product, Start, by_rows};
-use super::real::{Lanes, Real, Sweep};
 use super::rows::{Rows, Tile};
+use crate::simd::{Lanes, Real, Sweep};
 
 /// The most pieces of work that a batch is cut into.
 const MAX_JOBS: usize = 32;

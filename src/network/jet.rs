@@ -61,7 +61,7 @@ macro_rules! formulas {
 
 pub mod on_cpu {
     use super::{MEAN_MIXING, SQUARE_MIXING};
-    use crate::network::real::Float;
+    use crate::simd::Float;
 
     formulas!(#[inline(always)] L where L: Float);
 }

@@ -14,7 +14,6 @@ mod module;
 mod ops;
 mod pass;
 mod product;
-mod real;
 mod rows;
 mod sensitivity;
 #[cfg(test)]

@@ -11,9 +11,9 @@ use super::device::Compute;
 use super::jet::{MEAN_MIXING, SQUARE_MIXING};
 use super::layout::{Layout, Network};
 use super::ops::{AdamRates, JetOps};
-use super::real::Real;
 use super::rows::{Rows, Tile};
 use crate::config::schema::Precision;
+use crate::simd::Real;
 
 const ADAM_EPSILON: f64 = 1e-8;
 

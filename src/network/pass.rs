@@ -10,8 +10,8 @@ use faer::MatMut;
 use super::activation::Trace;
 use super::layout::{Layer, Layout};
 use super::product::{Product, Start, by_rows};
-use super::real::Real;
 use super::rows::{Shape, Tile};
+use crate::simd::Real;
 
 const CACHE_LINE: usize = 64;
 
@@ -31,7 +31,7 @@ pub struct Pass<'a, F> {
 pub fn tile_rows<F>(layout: &Layout, shape: Shape) -> usize {
     let units: usize = layout.layers.iter().map(|layer| layer.outputs).sum();
     let bytes_a_row = shape.span * (2 * shape.channels() + 1) * units * size_of::<F>();
-    ((1 << 20) / bytes_a_row).clamp(8, 128) / 8 * 8
+    ((1 << 20) / bytes_a_row).clamp(8_usize.div_ceil(shape.span), 128)
 }
 
 impl<F: Real> Pass<'_, F> {

@@ -7,7 +7,7 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
 use pulp::{Simd, WithSimd};
 
-use super::real::{Lanes, Real};
+use crate::simd::{Lanes, Real};
 
 /// `for $i in 0..$count`, for a count up to 8, written out. An array stays in registers only if every index is a constant.
 macro_rules! unrolled {

@@ -4,7 +4,7 @@
 //! residual = Σ_site Σ_channel coefficient · jet(network)(inputs at the site) − target
 //! ```
 
-use super::real::Real;
+use crate::simd::Real;
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub struct Shape {

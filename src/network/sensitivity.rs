@@ -8,8 +8,8 @@ use rayon::prelude::*;
 use super::cpu::fill_slope_derivative;
 use super::layout::{Layout, Network};
 use super::pass::{Pass, tile_rows, transposed};
-use super::real::{AddOuter, Sweep};
 use super::rows::{Rows, Shape, Tile};
+use crate::simd::{AddOuter, Sweep};
 
 /// The parameters that a Jacobian covers.
 #[derive(Clone, Copy, PartialEq)]

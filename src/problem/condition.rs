@@ -1,22 +1,17 @@
 //! The equation and every condition in one form: a linear operator on u equals a target, on some part of the box.
 
-use super::{Boundary, Problem};
+use super::{Boundary, Place, Problem, Surface};
 use crate::formula::{Formula, TIME};
 
-#[derive(Clone, Copy, PartialEq, Debug)]
-pub enum Place {
-    Interior,
-    Start,
-    Face(usize),
-}
-
 /// The name of a condition in the loss.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Term {
     Pde,
     Initial,
     InitialVelocity,
-    Face(usize),
+    /// A face or the wall.
+    Boundary(Place),
+    Interface,
 }
 
 /// value·u + Σ first\[d\]·∂_d u, plus u_tt − c²Δu where `speed` gives c.
@@ -30,6 +25,11 @@ pub struct Operator {
 impl Operator {
     pub fn identity() -> Self {
         Self { value: 1.0.into(), ..Self::default() }
+    }
+
+    /// `factor` times the derivative along `direction`.
+    pub fn along(direction: &[Formula; 3], factor: &Formula) -> Self {
+        (0..TIME).fold(Self::default(), |operator, axis| operator.plus(factor * &direction[axis], axis))
     }
 
     /// This operator plus `factor`·∂/∂`axis`.
@@ -53,13 +53,32 @@ impl Operator {
     }
 }
 
+/// Where an operator acts, relative to the point of its condition.
+#[derive(Clone)]
+pub enum Side {
+    Here,
+    /// Where one axis has this value: the opposite periodic face.
+    Across(usize, f64),
+    /// Just on the positive (1) or the negative (−1) side of a surface.
+    Beside(Surface, f64),
+}
+
+impl Side {
+    pub fn take(&self, formula: &Formula) -> Formula {
+        match self {
+            Side::Here => formula.clone(),
+            Side::Across(axis, position) => formula.substitute(*axis, *position),
+            Side::Beside(surface, side) => surface.beside(formula, *side),
+        }
+    }
+}
+
 #[derive(Clone)]
 pub struct Condition {
     pub term: Term,
     pub place: Place,
-    pub operator: Operator,
-    /// A second operator, added in, that acts where one axis has another value: the opposite periodic face.
-    pub partner: Option<(Operator, usize, f64)>,
+    /// These add up to the left side. All use the same derivatives.
+    pub operators: Vec<(Operator, Side)>,
     pub target: Formula,
     /// The size of the left side for a wave of unit amplitude at the main frequency.
     pub natural_size: f64,
@@ -70,80 +89,127 @@ pub struct Condition {
 impl Condition {
     /// The condition whose residual is the field itself.
     pub fn field() -> Self {
-        let (operator, target) = (Operator::identity(), Formula::default());
-        Self { term: Term::Pde, place: Place::Interior, operator, partner: None, target, natural_size: 1.0, unit: 1.0 }
+        let operators = vec![(Operator::identity(), Side::Here)];
+        Self {
+            term: Term::Pde,
+            place: Place::Interior,
+            operators,
+            target: Formula::default(),
+            natural_size: 1.0,
+            unit: 1.0,
+        }
     }
 
     /// The left side for the field `u`, less the target.
     pub fn residual(&self, u: &Formula) -> Formula {
-        let partner =
-            self.partner.iter().map(|(operator, axis, position)| operator.apply(u).substitute(*axis, *position));
-        self.operator.apply(u) + partner.sum::<Formula>() - &self.target
+        self.operators.iter().map(|(operator, side)| side.take(&operator.apply(u))).sum::<Formula>() - &self.target
     }
 }
 
 impl Problem {
-    /// The equation, the initial value and velocity, then the faces.
+    /// The equation, the initial value and velocity, the boundaries, then the interfaces.
     pub fn conditions(&self) -> Vec<Condition> {
-        let omega = self.spectrum.main;
         let velocity = Operator::default().plus(1.0, TIME);
         let mut conditions = vec![
             self.equation(),
             self.condition(Term::Initial, Operator::identity(), &self.initial_value, 1.0, 1.0),
-            self.condition(Term::InitialVelocity, velocity, &self.initial_velocity, omega, self.frame.duration),
+            self.condition(
+                Term::InitialVelocity,
+                velocity,
+                &self.initial_velocity,
+                self.spectrum.main,
+                self.frame.duration,
+            ),
         ];
-        conditions.extend((0..self.faces.len()).flat_map(|index| self.face_conditions(index)));
+        conditions.extend(self.boundaries().flat_map(|(place, boundary)| self.boundary_conditions(place, boundary)));
+        for (index, surface) in self.interfaces.iter().enumerate() {
+            let sides = [1.0, -1.0].map(|side| Side::Beside(surface.clone(), side));
+            conditions.extend(self.continuity(Term::Interface, Place::Interface(index), &surface.normal(), sides));
+        }
         conditions
     }
 
-    /// u_tt − c²Δu + γ u_t + c² ∇ρ·∇u / ρ = s
+    /// u_tt − c²Δu + γ u_t + c² ∇ρ·∇u / ρ = s, where Δ has the term u_r / r about an axis of symmetry.
     pub fn equation(&self) -> Condition {
-        let wave = Operator { speed: Some(self.speed.clone()), ..Operator::default() }.plus(&self.damping, TIME);
-        let gradient = |axis| self.speed.pow(2.0) * self.density.derivative(axis) / &self.density;
+        let wave = Operator { speed: Some(self.speed.clone()), ..Operator::default() }
+            .plus(&self.damping + &self.sponge, TIME);
+        let spreading =
+            |axis| self.radius.as_ref().filter(|_| axis == 0).map_or(Formula::default(), |radius| 1.0 / radius);
+        let gradient = |axis| self.speed.pow(2.0) * (self.density.derivative(axis) / &self.density - spreading(axis));
         let operator = (0..self.dimensions).fold(wave, |operator, axis| operator.plus(gradient(axis), axis));
         self.condition(Term::Pde, operator, &self.source, self.spectrum.main.powi(2), self.frame.duration.powi(2))
     }
 
-    fn face_conditions(&self, index: usize) -> Vec<Condition> {
-        let (face, term, zero) = (&self.faces[index], Term::Face(index), Formula::default());
-        let (omega, length) = (self.spectrum.main, self.frame.length);
-        if let Some((a, b, value)) = face.robin() {
-            let operator = Operator { value: a.into(), ..Operator::default() }.plus(b * face.outward, face.axis);
-            return vec![self.condition(term, operator, &value, a.abs() + b * omega, length.powf(b))];
+    /// The outward unit normal of a face or the wall.
+    pub fn normal(&self, place: Place) -> [Formula; 3] {
+        match (place, &self.wall) {
+            (Place::Face(index), _) => {
+                std::array::from_fn(|axis| if axis == index / 2 { self.faces[index].outward } else { 0.0 }.into())
+            }
+            (_, wall) => {
+                wall.as_ref().map_or_else(Default::default, |wall| wall.surface.normal().map(|inward| -inward))
+            }
         }
-        if matches!(face.boundary, Boundary::Absorbing) {
-            let outgoing = Operator::default().plus(1.0, TIME).plus(face.outward * &self.speed, face.axis);
-            return vec![self.condition(term, outgoing, &zero, omega, self.frame.duration)];
+    }
+
+    fn boundary_conditions(&self, place: Place, boundary: &Boundary) -> Vec<Condition> {
+        let (term, normal, omega) = (Term::Boundary(place), self.normal(place), self.spectrum.main);
+        match (boundary.robin(), boundary, place) {
+            (Some((a, b, value)), ..) => {
+                let operator = Operator { value: a.into(), ..Operator::along(&normal, &b.into()) };
+                vec![self.condition(term, operator, &value, a.abs() + b * omega, self.frame.length.powf(b))]
+            }
+            (_, Boundary::Absorbing, _) => {
+                vec![self.condition(
+                    term,
+                    Operator::along(&normal, &self.speed).plus(1.0, TIME),
+                    &Formula::default(),
+                    omega,
+                    self.frame.duration,
+                )]
+            }
+            // The low periodic face holds the rows of both.
+            (_, _, Place::Face(index)) if index % 2 == 0 => self
+                .continuity(term, place, &normal, [Side::Here, Side::Across(index / 2, self.extent[index / 2])])
+                .into(),
+            _ => Vec::new(),
         }
-        if face.outward > 0.0 {
-            return Vec::new();
-        }
-        // Periodic: u and the flux ∇u/ρ agree on the two faces. The low face holds both rows.
-        let far = self.extent[face.axis];
-        let paired = |near: Operator, opposite: Operator, size, per| Condition {
-            partner: Some((opposite, face.axis, far)),
-            ..self.condition(term, near, &zero, size, per)
+    }
+
+    /// u, and the normal velocity's rate ∂u/∂n / ρ, agree between two sides.
+    fn continuity(&self, term: Term, place: Place, normal: &[Formula; 3], sides: [Side; 2]) -> [Condition; 2] {
+        let points = self.survey(place, 256);
+        let lightest =
+            sides.iter().flat_map(|side| side.take(&self.density).values(&points)).fold(f64::INFINITY, f64::min);
+        let difference = |operator: &dyn Fn(f64) -> Operator, natural_size: f64, per: f64| Condition {
+            operators: [1.0, -1.0].map(operator).into_iter().zip(sides.clone()).collect(),
+            target: Formula::default(),
+            unit: self.frame.amplitude / per,
+            term,
+            place,
+            natural_size,
         };
-        let density_ratio = self.density.substitute(face.axis, 0.0) / &self.density;
-        let slope = |factor: Formula| Operator::default().plus(factor, face.axis);
-        vec![
-            paired(Operator::identity(), Operator { value: (-1.0).into(), ..Operator::default() }, 1.0, 1.0),
-            paired(slope(1.0.into()), slope(-density_ratio), omega, length),
+        [
+            difference(&|sign| Operator { value: sign.into(), ..Operator::default() }, 1.0, 1.0),
+            difference(
+                &|sign| Operator::along(normal, &(sign * lightest / &self.density)),
+                self.spectrum.main,
+                self.frame.length,
+            ),
         ]
     }
 
-    /// A condition whose residual has the units of u divided by `per`.
+    /// A condition at one point, whose residual has the units of u divided by `per`.
     fn condition(&self, term: Term, operator: Operator, target: &Formula, natural_size: f64, per: f64) -> Condition {
         let place = match term {
-            Term::Pde => Place::Interior,
             Term::Initial | Term::InitialVelocity => Place::Start,
-            Term::Face(index) => Place::Face(index),
+            Term::Boundary(place) => place,
+            Term::Pde | Term::Interface => Place::Interior,
         };
         Condition {
             term,
             place,
-            operator,
-            partner: None,
+            operators: vec![(operator, Side::Here)],
             target: target.clone(),
             natural_size,
             unit: self.frame.amplitude / per,
@@ -151,12 +217,14 @@ impl Problem {
     }
 
     /// The key of `term` under `[loss]`.
-    pub fn term_name(&self, term: Term) -> String {
+    pub fn term_name(&self, term: Term) -> &str {
         match term {
-            Term::Pde => "pde".into(),
-            Term::Initial => "initial".into(),
-            Term::InitialVelocity => "initial_velocity".into(),
-            Term::Face(index) => self.faces[index].name(),
+            Term::Pde => "pde",
+            Term::Initial => "initial",
+            Term::InitialVelocity => "initial_velocity",
+            Term::Boundary(Place::Face(index)) => &self.faces[index].name,
+            Term::Boundary(_) => "wall",
+            Term::Interface => "interface",
         }
     }
 }

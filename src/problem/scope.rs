@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use crate::config::points::AXIS_NAMES;
 use crate::config::schema::Value;
 use crate::config::units::{Dimension, Unit, split_quantity};
 use crate::error::{Error, Result, require};
@@ -19,11 +18,11 @@ pub struct Scope {
 
 impl Scope {
     /// Constants may use one another, in any order.
-    pub(super) fn new(constants: &BTreeMap<String, Value>) -> Result<Self> {
+    pub(super) fn new(constants: &BTreeMap<String, Value>, axes: &[&str]) -> Result<Self> {
         require(constants.len() <= MAX_CONSTANTS, "constants", format!("keep to {MAX_CONSTANTS} constants"))?;
         let mut scope = Self::default();
         for name in constants.keys() {
-            let reserved = AXIS_NAMES.contains(&name.as_str()) || name == "pi";
+            let reserved = axes.contains(&name.as_str()) || name == "pi";
             require(!reserved, format!("constants.{name}"), "this name is taken by an axis or by pi; choose another")?;
             // Each name waits for the one after it.
             let mut waiting = vec![name.clone()];
@@ -78,6 +77,11 @@ impl Scope {
         let number = number.ok_or_else(|| Error::setting(key, "must be a constant; remove the coordinates"))?;
         require(number.is_finite(), key, format!("is {number}; give a finite number"))?;
         Ok(number)
+    }
+
+    pub(super) fn positive(&self, key: &str, value: &Value, expected: Dimension) -> Result<f64> {
+        let number = self.number(key, value, Some(expected))?;
+        require(number > 0.0, key, "give a number above 0").map(|()| number)
     }
 
     /// Known for a quantity, and for products and quotients of constants with units.

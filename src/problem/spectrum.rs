@@ -17,26 +17,26 @@ pub struct Spectrum {
     pub top: f64,
 }
 
+impl Problem {
+    /// Whatever moves the field, where it lies, and (p, q) such that a size of 1 at frequency ω moves it by 1/(p + ω^q).
+    pub(super) fn data(&self) -> Vec<(&Formula, Place, (f64, i32))> {
+        let drives = self.boundaries().filter_map(|(place, boundary)| {
+            let response = if let Boundary::Robin { a, b: 1.0, .. } = boundary { (a.abs(), 1) } else { (0.0, 0) };
+            Some((boundary.drive()?, place, response))
+        });
+        let start = [(&self.initial_value, Place::Start, (0.0, 0)), (&self.initial_velocity, Place::Start, (0.0, 1))];
+        let all = start.into_iter().chain([(&self.source, Place::Interior, (0.0, 2))]).chain(drives);
+        all.filter(|(formula, ..)| !formula.is_zero()).collect()
+    }
+}
+
 impl Spectrum {
     /// The spectrum and the amplitude that the data of `problem` should give the field.
     pub(super) fn measure(problem: &Problem) -> (Self, f64) {
-        // Each datum, where it lies, and (p, q) such that a datum of size 1 at frequency ω moves the field by 1/(p + ω^q).
-        let mut data = vec![
-            (&problem.initial_value, Place::Start, (0.0, 0)),
-            (&problem.initial_velocity, Place::Start, (0.0, 1)),
-            (&problem.source, Place::Interior, (0.0, 2)),
-        ];
-        for (index, face) in problem.faces.iter().enumerate() {
-            let response = match face.boundary {
-                Boundary::Robin { a, b: 1.0, .. } => (a.abs(), 1),
-                _ => (0.0, 0),
-            };
-            data.extend(face.drive().map(|drive| (drive, Place::Face(index), response)));
-        }
         // Nothing in the box rings slower than half a wavelength across it.
         let lowest = PI * problem.slowest_speed / peak(&problem.extent[..TIME]);
         let mut parts = Vec::new();
-        for (formula, place, (offset, power)) in data.into_iter().filter(|(formula, ..)| !formula.is_zero()) {
+        for (formula, place, (offset, power)) in problem.data() {
             let (size, [main, top]) = frequencies(problem, formula, place);
             let main = main.max(lowest);
             parts.push((size / (offset + main.powi(power)), main, top.clamp(main, 50.0 * main)));
@@ -55,7 +55,7 @@ impl Spectrum {
 
 /// The peak of `formula`, and its frequency as ‖f′‖/‖f‖ and as ‖f‴‖/‖f″‖, which favours the fastest part.
 fn frequencies(problem: &Problem, formula: &Formula, place: Place) -> (f64, [f64; 2]) {
-    let points = problem.survey(place, SURVEY);
+    let points = problem.survey(place, SURVEY * problem.dimensions.pow(2));
     let (mut squared_wavenumber, mut in_time) = ([0.0; 2], [0.0; 2]);
     let size = peak(&formula.values(&points));
     for axis in problem.free_axes(place) {

@@ -1,62 +1,123 @@
-//! A regular grid of nodes, stored with x fastest and one ghost node beyond each face.
+//! A regular grid over the user's box and its absorbing layers, stored with x fastest and ghost nodes beyond each face.
 
 use crate::formula::Point;
 use crate::problem::{Boundary, Problem};
 
 pub struct Grid {
-    pub cells: Vec<usize>,
-    pub spacing: Vec<f64>,
-    pub strides: Vec<usize>,
-    pub periodic: Vec<bool>,
+    pub lines: Vec<Line>,
+    /// Ghost nodes beyond each face, which is how far the stencil reaches.
+    pub reach: usize,
     /// Slots in a field, ghosts included.
     pub size: usize,
 }
 
-impl Grid {
-    pub fn new(problem: &Problem, cells: Vec<usize>) -> Self {
-        let slots = |axes: usize| cells[..axes].iter().map(|count| count + 3).product();
-        Self {
-            spacing: cells.iter().zip(problem.extent).map(|(&count, length)| length / count as f64).collect(),
-            strides: (0..cells.len()).map(slots).collect(),
-            periodic: (0..cells.len())
-                .map(|axis| matches!(problem.faces[2 * axis].boundary, Boundary::Periodic))
-                .collect(),
-            size: slots(cells.len()),
-            cells,
-        }
+/// The grid along one axis.
+pub struct Line {
+    /// Including the layers.
+    pub cells: usize,
+    /// Cells of absorbing layer before and after the box.
+    pub layers: [usize; 2],
+    pub ends: [f64; 2],
+    pub spacing: f64,
+    pub stride: usize,
+    pub periodic: bool,
+}
+
+/// In 1D the grid covers any padding, and needs no layers. Otherwise it leaves the padding to the network.
+fn ends(problem: &Problem, axis: usize) -> [f64; 2] {
+    if problem.dimensions == 1 { [0.0, problem.extent[0]] } else { problem.frame.view(axis) }
+}
+
+pub fn length(problem: &Problem, axis: usize) -> f64 {
+    let [low, high] = ends(problem, axis);
+    high - low
+}
+
+impl Line {
+    /// The coordinate of a node, or of a place between nodes.
+    pub fn coordinate(&self, node: f64) -> f64 {
+        self.ends[0] + (node - self.layers[0] as f64) * self.spacing
     }
 
-    /// The node number of `slot` along `axis`: from 0 to `cells`, or −1 and `cells + 1` for ghosts.
+    /// The coordinate in the box whose medium holds at `coordinate`.
+    pub fn fold(&self, coordinate: f64) -> f64 {
+        let [low, high] = self.ends;
+        if self.periodic { low + (coordinate - low).rem_euclid(high - low) } else { coordinate.clamp(low, high) }
+    }
+
+    /// How far into a layer a node lies, in cells, and which layer that is; negative in the box.
+    pub fn depth(&self, node: f64) -> (f64, usize) {
+        let depths = [self.layers[0] as f64 - node, node - (self.cells - self.layers[1]) as f64];
+        let depth = |side: usize| if self.layers[side] > 0 { depths[side] } else { f64::NEG_INFINITY };
+        if depth(0) > depth(1) { (depth(0), 0) } else { (depth(1), 1) }
+    }
+}
+
+impl Grid {
+    /// `cells` counts those in the box.
+    pub fn new(problem: &Problem, cells: &[usize], reach: usize) -> Self {
+        let (mut lines, mut size) = (Vec::new(), 1);
+        for (axis, &inner) in cells.iter().enumerate() {
+            let boundary = |side: usize| &problem.faces[2 * axis + side].boundary;
+            let spacing = length(problem, axis) / inner as f64;
+            let absorbs = |side: usize| problem.dimensions > 1 && matches!(boundary(side), Boundary::Absorbing);
+            let mut layers = [0, 1].map(|side| if absorbs(side) { 12 + (0.02 / spacing) as usize } else { 0 });
+            if let Some(radius) = problem.radius.as_ref().filter(|_| axis == 0) {
+                // An inner layer stops short of the axis.
+                layers[0] =
+                    layers[0].min((radius.value([ends(problem, 0)[0], 0.0, 0.0, 0.0]) / spacing - 1.0) as usize);
+            }
+            let cells = inner + layers[0] + layers[1];
+            lines.push(Line {
+                cells,
+                layers,
+                ends: ends(problem, axis),
+                spacing,
+                stride: size,
+                periodic: matches!(boundary(0), Boundary::Periodic),
+            });
+            size *= cells + 1 + 2 * reach;
+        }
+        Self { lines, reach, size }
+    }
+
+    /// The node number of `slot` along `axis`: from 0 to `cells`, or beyond for a ghost.
     pub fn node(&self, slot: usize, axis: usize) -> isize {
-        (slot / self.strides[axis] % (self.cells[axis] + 3)) as isize - 1
+        let line = &self.lines[axis];
+        (slot / line.stride % (line.cells + 1 + 2 * self.reach)) as isize - self.reach as isize
+    }
+
+    /// The slot that lies `nodes` further along `axis`.
+    pub fn step(&self, slot: usize, axis: usize, nodes: isize) -> usize {
+        slot.wrapping_add_signed(nodes * self.lines[axis].stride as isize)
     }
 
     /// The slots of all nodes.
     pub fn slots(&self) -> Vec<usize> {
-        let extend = |slots: Vec<usize>, (&count, &stride): (&usize, &usize)| {
-            (1..=count + 1).flat_map(|place| slots.iter().map(move |slot| slot + place * stride)).collect()
+        let extend = |slots: Vec<usize>, line: &Line| {
+            (0..=line.cells)
+                .flat_map(|node| slots.iter().map(move |slot| slot + (self.reach + node) * line.stride))
+                .collect()
         };
-        self.cells.iter().zip(&self.strides).fold(vec![0], extend)
+        self.lines.iter().fold(vec![0], extend)
     }
 
-    /// Whether `slot` is on face `index`, counted as in `Problem::faces`.
+    /// Whether `slot` is at the end of the grid on the side of `face`, counted as in `Problem::faces`.
     pub fn is_on(&self, slot: usize, face: usize) -> bool {
-        self.node(slot, face / 2) == (face % 2 * self.cells[face / 2]) as isize
+        let line = &self.lines[face / 2];
+        !line.periodic && self.node(slot, face / 2) == (face % 2 * line.cells) as isize
     }
 
-    pub fn point(&self, slot: usize) -> Point {
-        std::array::from_fn(|axis| self.spacing.get(axis).map_or(0.0, |spacing| self.node(slot, axis) as f64 * spacing))
+    /// Where the medium and the data are read for `slot`, moved by `offset` cells.
+    pub fn point(&self, slot: usize, offset: Point) -> Point {
+        std::array::from_fn(|axis| {
+            self.lines
+                .get(axis)
+                .map_or(0.0, |line| line.fold(line.coordinate(self.node(slot, axis) as f64 + offset[axis])))
+        })
     }
 
-    /// (to, from) for each slot that repeats another across a periodic axis, in the order in which to copy them.
-    pub fn copies(&self) -> Vec<(usize, usize)> {
-        let across = |axis: usize| {
-            let (last, period) = (self.cells[axis] as isize, self.cells[axis] * self.strides[axis]);
-            (0..self.size).filter_map(move |slot| match self.node(slot, axis) {
-                -1 => Some((slot, slot + period)),
-                node => (node == last).then(|| (slot, slot - period)),
-            })
-        };
-        (0..self.cells.len()).filter(|&axis| self.periodic[axis]).flat_map(across).collect()
+    pub fn points(&self, slots: &[usize]) -> Vec<Point> {
+        slots.iter().map(|&slot| self.point(slot, Point::default())).collect()
     }
 }

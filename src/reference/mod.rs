@@ -1,9 +1,13 @@
 //! The leapfrog solver that runs are scored against. It picks its grid by refinement, and estimates its own error.
 
+mod cells;
 mod forcing;
+mod ghosts;
 mod grid;
+mod layer;
 mod leapfrog;
 mod probe;
+mod stencil;
 #[cfg(test)]
 mod tests;
 
@@ -15,14 +19,23 @@ use crate::formula::{Point, TIME};
 use crate::norms::relative_l2;
 use crate::problem::Problem;
 use grid::Grid;
-use leapfrog::Leapfrog;
+use probe::Probes;
+use stencil::Stencil;
 
 /// Points at which grids are compared, whatever points were asked for.
 const PROBES: usize = 1 << 15;
 const MAX_NODES: f64 = 3e7;
 const MAX_UPDATES: f64 = 2e12;
-/// Cubic interpolation needs four nodes and four time levels.
-const FEWEST: usize = 3;
+/// Cubic interpolation needs four nodes and four time levels, and the widest stencil five nodes.
+const FEWEST: usize = 4;
+
+/// What is recorded at each point.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reading {
+    Field,
+    /// The largest |u| over time; the point's own time is ignored.
+    Peak,
+}
 
 pub struct Solution {
     /// Dimensionless.
@@ -39,6 +52,8 @@ pub struct Reference<'a> {
     /// The user's grid, or the coarsest of ours.
     cells: Vec<usize>,
     steps: Option<usize>,
+    /// The order of accuracy in space.
+    order: usize,
     /// `None` if the user chose the grid.
     tolerance: Option<f64>,
 }
@@ -52,11 +67,13 @@ impl<'a> Reference<'a> {
             "reference.steps",
             "give `cells` too, as in `cells = [200]`",
         )?;
+        let order = typed.order.unwrap_or(2);
+        require([2, 4, 6, 8].contains(&order), "reference.order", "choose from 2, 4, 6 and 8")?;
         // Cubic cells, a few to the shortest wavelength.
         let spacing = (TAU * problem.slowest_speed / problem.spectrum.top / 6.0)
             .min(1.0 / [32.0, 12.0, 6.0][problem.dimensions - 1]);
         let coarsest =
-            (0..problem.dimensions).map(|axis| ((problem.extent[axis] / spacing).round() as usize).max(FEWEST));
+            (0..problem.dimensions).map(|axis| ((grid::length(problem, axis) / spacing).round() as usize).max(FEWEST));
         let cells = typed.cells.clone().unwrap_or_else(|| coarsest.collect());
         let valid = cells.len() == problem.dimensions && cells.iter().all(|count| *count >= FEWEST);
         require(
@@ -65,7 +82,7 @@ impl<'a> Reference<'a> {
             format!("list {} count(s), one for each space axis, each {FEWEST} or more", problem.dimensions),
         )?;
         let reference =
-            Self { problem, cells, steps: typed.steps, tolerance: typed.cells.is_none().then_some(tolerance) };
+            Self { problem, cells, steps: typed.steps, order, tolerance: typed.cells.is_none().then_some(tolerance) };
 
         let finest = if reference.tolerance.is_some() { 4 } else { 2 };
         let (nodes, updates) = reference.size(finest);
@@ -79,7 +96,7 @@ impl<'a> Reference<'a> {
         );
         require(nodes <= MAX_NODES && updates <= MAX_UPDATES, key, message)?;
         if let Some(steps) = typed.steps {
-            let fewest = reference.leapfrog(1).fewest_steps().max(FEWEST);
+            let fewest = reference.stencil(1).fewest_steps().max(FEWEST);
             let message = format!(
                 "{steps} steps are unstable on this grid (the CFL condition); use {fewest} or more, or leave `steps` out"
             );
@@ -90,7 +107,7 @@ impl<'a> Reference<'a> {
 
     /// The nodes along each axis, if the user chose the grid.
     pub fn chosen_nodes(&self) -> Option<Vec<usize>> {
-        let steps = || self.steps.unwrap_or_else(|| self.leapfrog(1).fewest_steps().max(FEWEST));
+        let steps = || self.steps.unwrap_or_else(|| self.stencil(1).fewest_steps().max(FEWEST));
         self.tolerance.is_none().then(|| self.cells.iter().chain([&steps()]).map(|count| count + 1).collect())
     }
 
@@ -98,45 +115,57 @@ impl<'a> Reference<'a> {
     fn size(&self, refinement: usize) -> (f64, f64) {
         let cells = || self.cells.iter().map(|&count| count as f64 * refinement as f64);
         let nodes: f64 = cells().map(|count| count + 1.0).product();
-        let rate = cells().zip(self.problem.extent).map(|(count, length)| (count / length).powi(2)).sum::<f64>().sqrt();
+        let rate = cells()
+            .enumerate()
+            .map(|(axis, count)| (count / grid::length(self.problem, axis)).powi(2))
+            .sum::<f64>()
+            .sqrt();
         (nodes, nodes * (rate * self.problem.extent[TIME]).max(self.steps.unwrap_or(0) as f64 * refinement as f64))
     }
 
-    fn leapfrog(&self, refinement: usize) -> Leapfrog<'a> {
-        Leapfrog::new(
-            self.problem,
-            Grid::new(self.problem, self.cells.iter().map(|count| count * refinement).collect()),
-        )
+    fn stencil(&self, refinement: usize) -> Stencil<'a> {
+        let cells: Vec<usize> = self.cells.iter().map(|count| count * refinement).collect();
+        Stencil::new(self.problem, Grid::new(self.problem, &cells, self.order / 2))
     }
 
-    fn solve_on(&self, refinement: usize, points: &[Point]) -> Result<Solution> {
-        let leapfrog = self.leapfrog(refinement);
-        let steps = self.steps.map_or(FEWEST, |steps| steps * refinement).max(leapfrog.fewest_steps());
-        let values = leapfrog.run(steps, points);
+    /// The first `peaks` points record their peak.
+    fn solve_on(&self, refinement: usize, points: &[Point], peaks: usize) -> Result<Solution> {
+        let stencil = self.stencil(refinement);
+        let steps = self.steps.map_or(FEWEST, |steps| steps * refinement).max(stencil.fewest_steps());
+        let dt = self.problem.extent[TIME] / steps as f64;
+        let mut probes = Probes::new(&stencil.grid, points, peaks, dt, steps);
+        leapfrog::run(&stencil, dt, steps, |levels, newest| probes.read(levels, newest));
+        let values = probes.finish();
         if !values.iter().all(|value| value.is_finite()) {
             return Err(Error::setting(
                 "domain",
                 "the field overflows or meets a NaN on the reference grid; look for poles in the formulas, and check the signs of any robin face",
             ));
         }
-        Ok(Solution { values, error: f64::INFINITY, cells: leapfrog.grid.cells, steps })
+        Ok(Solution {
+            values,
+            error: f64::INFINITY,
+            cells: self.cells.iter().map(|count| count * refinement).collect(),
+            steps,
+        })
     }
 
     /// The field at dimensionless `points`.
-    pub fn solve(&self, points: &[Point]) -> Result<Solution> {
+    pub fn solve(&self, points: &[Point], reading: Reading) -> Result<Solution> {
         let all = [points, &self.problem.view_points(PROBES)].concat();
+        let peaks = if reading == Reading::Peak { points.len() } else { 0 };
         let change = |coarse: &[f64], fine: &[f64]| relative_l2(&coarse[points.len()..], &fine[points.len()..]);
         // The error is C·h² wherever the field is smooth, and Richardson's combination removes that term.
         let extrapolate = |coarse: &[f64], fine: &[f64]| -> Vec<f64> {
             fine.iter().zip(coarse).map(|(fine, coarse)| fine + (fine - coarse) / 3.0).collect()
         };
-        let (mut coarse, mut fine) = (self.solve_on(1, &all)?, self.solve_on(2, &all)?);
+        let (mut coarse, mut fine) = (self.solve_on(1, &all, peaks)?, self.solve_on(2, &all, peaks)?);
         let mut extrapolated = extrapolate(&coarse.values, &fine.values);
         let mut best = Solution { error: change(&coarse.values, &extrapolated), ..coarse };
         if let Some(tolerance) = self.tolerance {
             let budget = [5e8, 5e9, 8e9][self.problem.dimensions - 1] / forcing::cost(self.problem);
             for refinement in (2..).map(|power| 1 << power) {
-                (coarse, fine) = (fine, self.solve_on(refinement, &all)?);
+                (coarse, fine) = (fine, self.solve_on(refinement, &all, peaks)?);
                 let previous = std::mem::replace(&mut extrapolated, extrapolate(&coarse.values, &fine.values));
                 // The whole change from the last grid is taken as the error, which covers orders down to the first.
                 let (plain, improved) = (change(&coarse.values, &fine.values), change(&previous, &extrapolated));

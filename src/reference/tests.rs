@@ -5,7 +5,8 @@ use crate::testing::{ROUGH, SOLVED, config, field, problem};
 fn errors(settings: &[&str], exact: &str) -> (f64, f64) {
     let problem = problem(settings);
     let points = problem.view_points(PROBES);
-    let solution = Reference::new(&problem, &config(settings).settings.reference).unwrap().solve(&points).unwrap();
+    let solution =
+        Reference::new(&problem, &config(settings).settings.reference).unwrap().solve(&points, Reading::Field).unwrap();
     (relative_l2(&solution.values, &field(&problem, exact).values(&points)), solution.error)
 }
 
@@ -56,11 +57,10 @@ fn a_damped_wave_leaves_an_absorbing_end_as_if_the_medium_went_on() {
             let problem = problem(
                 &[&end[..], &["domain.t=[0, 1.5]", "medium.damping=4", "initial.u=exp(-((x - 0.5)/0.1)^2)"]].concat(),
             );
-            let solution = Reference::new(&problem, &Default::default())
-                .unwrap()
-                .solve(&problem.frame.to_points(&points))
-                .unwrap();
-            problem.frame.to_field(solution.values)
+            let points = problem.frame.to_points(&points);
+            let solution =
+                Reference::new(&problem, &Default::default()).unwrap().solve(&points, Reading::Field).unwrap();
+            problem.frame.to_field(&solution.values, &problem.inside, &points)
         });
     assert!(relative_l2(&open, &long) < 1e-5, "{}", relative_l2(&open, &long));
 }

@@ -6,32 +6,49 @@ use ndarray::ArrayViewD;
 use ndarray_npy::WriteNpyExt;
 
 use super::as_text;
-use crate::config::points::{AXIS_NAMES, PointTable};
-use crate::formula::Point;
+use crate::config::points::{Axis, PointTable};
+use crate::formula::{Point, TIME};
 use crate::problem::Frame;
 use crate::sampling::lattice;
 
 /// Where a field is wanted, in the user's units.
 pub enum Sites {
     Table(PointTable),
-    /// `nodes` has a count for each of `axes`.
-    Grid {
-        axes: Vec<usize>,
-        nodes: Vec<usize>,
+    /// Every position at every time, laid out as an array of `shape`.
+    Array {
+        columns: Vec<Axis>,
+        shape: Vec<usize>,
         points: Vec<Point>,
     },
 }
 
+/// Positions in space, and the shape of the array that they form.
+pub struct Positions(pub Vec<Point>, pub Vec<usize>);
+
+impl Positions {
+    /// The regular grid with `nodes` along each axis; the last axis varies fastest.
+    pub fn grid(frame: &Frame, nodes: Vec<usize>) -> Self {
+        let fractions = lattice(&(0..nodes.len()).rev().collect::<Vec<_>>(), |axis| nodes[axis]);
+        Self(fractions.iter().map(|fraction| frame.at_fraction(fraction)).collect(), nodes)
+    }
+}
+
 impl Sites {
-    pub fn grid(frame: &Frame, nodes: Option<Vec<usize>>) -> Self {
-        let axes: Vec<usize> = frame.bounds.iter().map(|(axis, _)| *axis).collect();
-        let nodes = nodes.unwrap_or_else(|| vec![[401, 81, 31][axes.len() - 2]; axes.len()]);
-        let fractions = lattice(&axes, |axis| nodes[axis.min(nodes.len() - 1)]);
-        Self::Grid { points: fractions.iter().map(|fraction| frame.at_fraction(fraction)).collect(), axes, nodes }
+    /// Without `times` there is no time column, as for a peak map.
+    pub fn array(frame: &Frame, Positions(positions, shape): Positions, times: Option<&[f64]>) -> Self {
+        let Some(times) = times else {
+            return Self::Array { columns: frame.space().to_vec(), shape, points: positions };
+        };
+        let points = times.iter().flat_map(|&t| positions.iter().map(move |&[x, y, z, _]| [x, y, z, t])).collect();
+        Self::Array { columns: frame.axes.clone(), shape: [vec![times.len()], shape].concat(), points }
+    }
+
+    pub fn even_times(frame: &Frame, count: usize) -> Vec<f64> {
+        lattice(&[TIME], |_| count).iter().map(|fraction| frame.at_fraction(fraction)[TIME]).collect()
     }
 
     pub fn points(&self) -> &[Point] {
-        let (Self::Table(PointTable { points, .. }) | Self::Grid { points, .. }) = self;
+        let (Self::Table(PointTable { points, .. }) | Self::Array { points, .. }) = self;
         points
     }
 
@@ -41,14 +58,16 @@ impl Sites {
             (csv::WriterBuilder::new().buffer_capacity(1 << 16).from_writer(out), zmij::Buffer::new());
         let header: Vec<_> = match self {
             Self::Table(table) => table.header.iter().map(|title| as_text(title)).collect(),
-            Self::Grid { axes, .. } => axes.iter().map(|&axis| AXIS_NAMES[axis].into()).collect(),
+            Self::Array { columns, .. } => columns.iter().map(|axis| axis.name.as_str().into()).collect(),
         };
         writer.write_record(header.iter().map(|title| title.as_bytes()).chain([&b"u"[..]])).map_err(io_cause)?;
         for (row, value) in values.iter().enumerate() {
             for column in 0..header.len() {
                 match self {
                     Self::Table(table) => writer.write_field(&*as_text(&table.cells[row * header.len() + column])),
-                    Self::Grid { axes, points, .. } => writer.write_field(digits.format(points[row][axes[column]])),
+                    Self::Array { columns, points, .. } => {
+                        writer.write_field(digits.format(points[row][columns[column].index]))
+                    }
                 }
                 .map_err(io_cause)?;
             }
@@ -57,11 +76,11 @@ impl Sites {
         writer.flush()
     }
 
-    /// The values alone: a vector for a table, and for a grid an array indexed `[t, z, y, x]`.
+    /// The values alone: a vector for a table, else an array with time first.
     pub fn write_npy(&self, out: impl Write, values: &[f64]) -> io::Result<()> {
         let shape = match self {
             Self::Table(_) => vec![values.len()],
-            Self::Grid { nodes, .. } => nodes.iter().rev().copied().collect(),
+            Self::Array { shape, .. } => shape.clone(),
         };
         ArrayViewD::from_shape(shape, values).map_err(io::Error::other)?.write_npy(out).map_err(io::Error::other)
     }

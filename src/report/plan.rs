@@ -6,12 +6,12 @@ use std::fmt;
 use serde::Serialize;
 
 use crate::collocation::{Front, Transform};
-use crate::config::points::AXIS_NAMES;
+use crate::config::points::Axis;
 use crate::error::Result;
-use crate::formula::{Formula, TIME};
+use crate::formula::{Formula, LEAN, TIME};
 use crate::method::Method;
 use crate::norms::peak;
-use crate::problem::{Place, Problem, Term, short};
+use crate::problem::{Boundary, Place, Problem, Term, short};
 use crate::run::Experiment;
 
 /// Fronts weaker than this share of the field, or in a higher derivative than the second, are not worth a line.
@@ -80,11 +80,9 @@ fn describe_problem(problem: &Problem) -> Vec<String> {
             [f64::min, f64::max].map(|pick| short(unit * values.iter().copied().reduce(pick).unwrap_or(0.0)));
         if low == high { low } else { format!("{low} to {high}") }
     };
-    let interval = |&(axis, [low, high]): &(usize, [f64; 2])| {
-        format!("{} from {} to {}", AXIS_NAMES[axis], short(low), short(high))
-    };
+    let interval = |Axis { name, low, high, .. }: &Axis| format!("{name} from {} to {}", short(*low), short(*high));
     let mut lines = vec![
-        frame.bounds.iter().map(interval).collect::<Vec<_>>().join(", "),
+        frame.axes.iter().map(interval).collect::<Vec<_>>().join(", "),
         format!(
             "speed {}, density {}, damping {}",
             range(&problem.speed, Place::Start, frame.length / frame.duration),
@@ -92,31 +90,37 @@ fn describe_problem(problem: &Problem) -> Vec<String> {
             range(&problem.damping, Place::Start, frame.duration.recip())
         ),
     ];
-    for condition in problem.conditions().iter().filter(|condition| condition.partner.is_none()) {
-        let value = range(&condition.target, condition.place, condition.unit);
-        lines.push(match condition.term {
-            Term::Pde => format!("source {value}"),
-            Term::Initial => format!("initial u {value}"),
-            Term::InitialVelocity => format!("initial u_t {value}"),
-            Term::Face(index) => {
-                let face = &problem.faces[index];
-                let left_side = face.robin().map(|(a, b, _)| match (a, b) {
-                    (_, 0.0) => "u".to_owned(),
-                    (0.0, _) => "du/dn".to_owned(),
-                    _ => format!("{} u + du/dn", short(a / frame.length)),
-                });
-                format!(
-                    "{} {}{}",
-                    face.name(),
-                    face.kind,
-                    left_side.map_or(String::new(), |left| format!(": {left} = {value}"))
-                )
-            }
+    let conditions = problem.conditions();
+    let target = |term: Term| {
+        conditions.iter().find(|c| c.term == term).map_or(String::new(), |c| range(&c.target, c.place, c.unit))
+    };
+    lines.push(format!(
+        "initial u {}, initial u_t {}, source {}",
+        target(Term::Initial),
+        target(Term::InitialVelocity),
+        target(Term::Pde)
+    ));
+    for (place, boundary) in problem.boundaries() {
+        let (term, padded) = (Term::Boundary(place), |face: usize| {
+            (frame.view(face / 2)[face % 2] - problem.faces[face].position).abs() * frame.length
         });
+        let condition = match (boundary.robin(), boundary, place) {
+            (Some((_, 0.0, _)), ..) => format!("u = {}", target(term)),
+            (Some((0.0, ..)), ..) => format!("du/dn = {}", target(term)),
+            (Some((a, ..)), ..) => format!("{} u + du/dn = {}", short(a / frame.length), target(term)),
+            (_, Boundary::Absorbing, Place::Face(face)) if padded(face) > 0.0 => {
+                format!("absorbing, behind {} of padding", short(padded(face)))
+            }
+            (_, Boundary::Absorbing, _) => "absorbing".into(),
+            _ => "periodic".into(),
+        };
+        lines.push(format!("{}: {condition}", problem.term_name(term)));
     }
-    let periodic = (0..problem.dimensions)
-        .filter(|&axis| matches!(problem.faces[2 * axis].boundary, crate::problem::Boundary::Periodic));
-    lines.extend(periodic.map(|axis| format!("periodic in {}", AXIS_NAMES[axis])));
+    lines.extend(
+        problem.interfaces.iter().map(|surface| {
+            format!("an interface through {}", frame.describe(&surface.points[surface.points.len() / 2]))
+        }),
+    );
     lines
 }
 
@@ -124,16 +128,16 @@ fn describe_problem(problem: &Problem) -> Vec<String> {
 fn corner_disagreements(problem: &Problem) -> Vec<String> {
     let start = &problem.initial_value + Formula::variable(TIME) * &problem.initial_velocity;
     let mut lines = Vec::new();
-    for condition in problem.conditions().iter().filter(|condition| matches!(condition.term, Term::Face(_))) {
+    for condition in problem.conditions().iter().filter(|condition| matches!(condition.term, Term::Boundary(_))) {
         let points: Vec<_> =
             problem.survey(condition.place, 256).into_iter().map(|[x, y, z, _]| [x, y, z, 0.0]).collect();
-        let residual = condition.residual(&start).leaning(TIME, 1e-11);
+        let residual = condition.residual(&start).leaning(TIME, LEAN);
         let gaps = [
             (peak(&residual.values(&points)), "u"),
             (peak(&residual.derivative(TIME).values(&points)) / problem.spectrum.main, "u_t"),
         ];
         // The rate of an absorbing condition holds u_tt, which the initial state does not give.
-        let known = if condition.operator.first[TIME].is_zero() { 2 } else { 1 };
+        let known = if condition.operators[0].0.first[TIME].is_zero() { 2 } else { 1 };
         if let Some((_, name)) = gaps[..known].iter().find(|(gap, _)| *gap > NOTABLE * condition.natural_size) {
             lines.push(format!(
                 "the initial {name} disagrees with {} at their corner",

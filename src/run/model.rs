@@ -3,11 +3,13 @@
 use rayon::prelude::*;
 
 use crate::collocation::Piece;
-use crate::formula::{Point, TIME};
+use crate::formula::{Formula, Point, TIME};
 use crate::problem::{Condition, Frame};
 
 pub struct Model {
     pub frame: Frame,
+    /// Positive in the domain.
+    pub inside: Formula,
     /// In order of time.
     pub pieces: Vec<Piece>,
 }
@@ -30,6 +32,31 @@ impl Model {
 
     /// The field in the user's units, at points in the user's units.
     pub fn predict(&self, points: &[Point]) -> Vec<f64> {
-        self.frame.to_field(self.residuals(&Condition::field(), &self.frame.to_points(points)))
+        let points = self.frame.to_points(points);
+        self.frame.to_field(&self.residuals(&Condition::field(), &points), &self.inside, &points)
+    }
+
+    /// The largest |u| over time at each position, in the user's units.
+    pub fn peak(&self, positions: &[Point]) -> Vec<f64> {
+        let samples = self.frame.samples();
+        let histories = |positions: &[Point]| {
+            let times = (0..samples)
+                .map(|sample| self.frame.at_fraction(&[0.0, 0.0, 0.0, sample as f64 / (samples - 1) as f64])[TIME]);
+            let points: Vec<Point> =
+                positions.iter().flat_map(|&[x, y, z, _]| times.clone().map(move |t| [x, y, z, t])).collect();
+            self.predict(&points).chunks(samples).map(crest).collect::<Vec<_>>()
+        };
+        positions.chunks((1 << 20) / samples + 1).flat_map(histories).collect()
+    }
+}
+
+/// The top of the parabola through the highest sample and its neighbours.
+fn crest(history: &[f64]) -> f64 {
+    let top = (0..history.len()).max_by(|&a, &b| history[a].abs().total_cmp(&history[b].abs())).unwrap_or(0);
+    match history.get(top.wrapping_sub(1)..top + 2) {
+        Some(&[before, at, after]) if before + after != 2.0 * at => {
+            (at - (after - before).powi(2) / (8.0 * (before - 2.0 * at + after))).abs()
+        }
+        _ => history[top].abs(),
     }
 }

@@ -7,7 +7,7 @@ use crate::error::{Result, require};
 use crate::formula::Formula;
 use crate::norms::{relative_l2, rms};
 use crate::problem::{Condition, Problem};
-use crate::reference::Reference;
+use crate::reference::{Reading, Reference};
 
 const ERROR_POINTS: usize = 1 << 15;
 const RESIDUAL_POINTS: usize = 1 << 13;
@@ -34,7 +34,8 @@ impl Score {
     /// `exact` is dimensionless.
     pub fn measure(problem: &Problem, model: &Model, reference: &Reference, exact: Option<&Formula>) -> Result<Self> {
         let points = problem.view_points(ERROR_POINTS);
-        let (found, leapfrog) = (model.residuals(&Condition::field(), &points), reference.solve(&points)?);
+        let (found, leapfrog) =
+            (model.residuals(&Condition::field(), &points), reference.solve(&points, Reading::Field)?);
         let exact = exact.map(|exact| exact.values(&points));
         require(
             exact.iter().flatten().all(|value| value.is_finite()),
@@ -43,7 +44,8 @@ impl Score {
         )?;
         let (truth, reference_error) = exact.as_ref().map_or((&leapfrog.values, leapfrog.error), |exact| (exact, 0.0));
         let (l2_relative, equation) = (relative_l2(&found, truth), problem.equation());
-        let residuals = model.residuals(&equation, &points[..RESIDUAL_POINTS]);
+        let residuals =
+            model.residuals(&equation, &points[..points.len().min(RESIDUAL_POINTS / problem.dimensions.pow(2))]);
         Ok(Self {
             l2_relative,
             l2_bound: (l2_relative < reference_error).then_some(l2_relative + reference_error),

@@ -45,9 +45,14 @@ fn network_tensors(layout: &Layout) -> Vec<(String, Vec<usize>, std::ops::Range<
     layers.chain(slope).collect()
 }
 
+fn formula_tensor((name, formula): (String, &Formula)) -> (String, Vec<usize>, Vec<f64>) {
+    let rows = formula.to_rows();
+    (name, vec![rows.len(), 5], rows.into_flattened())
+}
+
 impl Model {
     pub fn to_bytes(&self) -> Vec<u8> {
-        let mut tensors: Vec<(String, Vec<usize>, Vec<f64>)> = Vec::new();
+        let mut tensors = vec![formula_tensor(("inside".to_owned(), &self.inside))];
         for (window, Piece { ansatz, network, .. }) in self.pieces.iter().enumerate() {
             let weights = network_tensors(&network.layout)
                 .into_iter()
@@ -60,10 +65,7 @@ impl Model {
                     .map(move |(input, formula)| (format!("part{index}.input{input}"), formula));
                 inputs.chain([(format!("part{index}.factor"), &part.factor)])
             });
-            let formulas = parts.chain([("lift".to_owned(), &ansatz.lift)]).map(|(name, formula)| {
-                let table = formula.to_table();
-                (name, vec![table.len(), 5], table.into_flattened())
-            });
+            let formulas = parts.chain([("lift".to_owned(), &ansatz.lift)]).map(formula_tensor);
             tensors.extend(
                 weights.chain(formulas).map(|(name, shape, values)| (format!("window{window}.{name}"), shape, values)),
             );
@@ -105,18 +107,19 @@ fn read_header(bytes: &[u8]) -> Option<toml::Table> {
 fn read_model(bytes: &[u8], header: Header) -> Option<Model> {
     let Header { spans, parts, frame, architecture, .. } = header;
     let widths = architecture.hidden.iter().chain([&architecture.inputs]).all(|width| (1..bytes.len()).contains(width));
-    let bounds = frame.bounds.iter().all(|(axis, [low, high])| *axis <= TIME && low < high);
+    let bounds =
+        (2..=4).contains(&frame.axes.len()) && frame.axes.iter().all(|axis| axis.index <= TIME && axis.low < axis.high);
     if !widths || !bounds || architecture.features > bytes.len() || spans.is_empty() || parts == 0 {
         return None;
     }
     let (file, layout) = (SafeTensors::deserialize(bytes).ok()?, Arc::new(Layout::new(architecture)));
+    let tensor = |name: &str| {
+        let tensor = file.tensor(name).ok().filter(|tensor| tensor.dtype() == Dtype::F64)?;
+        Some(bytemuck::pod_collect_to_vec::<u8, f64>(tensor.data()))
+    };
     let piece = |(window, span): (usize, [f64; 2])| {
-        let values = |name: &str| {
-            let tensor =
-                file.tensor(&format!("window{window}.{name}")).ok().filter(|tensor| tensor.dtype() == Dtype::F64)?;
-            Some(bytemuck::pod_collect_to_vec::<u8, f64>(tensor.data()))
-        };
-        let formula = |name: &str| Formula::from_table(values(name)?.as_chunks().0);
+        let values = |name: &str| tensor(&format!("window{window}.{name}"));
+        let formula = |name: &str| Formula::from_rows(values(name)?.as_chunks().0);
         let part = |index: usize| {
             let inputs = (0..layout.architecture.inputs).map(|input| formula(&format!("part{index}.input{input}")));
             Some(Part { factor: formula(&format!("part{index}.factor"))?, inputs: inputs.collect::<Option<_>>()? })
@@ -131,5 +134,9 @@ fn read_model(bytes: &[u8], header: Header) -> Option<Model> {
             ansatz: Ansatz { lift: formula("lift")?, parts: (0..parts).map(part).collect::<Option<_>>()? },
         })
     };
-    Some(Model { frame, pieces: spans.into_iter().enumerate().map(piece).collect::<Option<_>>()? })
+    Some(Model {
+        frame,
+        inside: Formula::from_rows(tensor("inside")?.as_chunks().0)?,
+        pieces: spans.into_iter().enumerate().map(piece).collect::<Option<_>>()?,
+    })
 }

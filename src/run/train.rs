@@ -5,7 +5,7 @@ use std::time::Instant;
 use serde::{Deserialize, Serialize};
 
 use super::Model;
-use crate::collocation::{Loss, Piece, Transform};
+use crate::collocation::{Loss, Piece, Transform, inputs};
 use crate::config::schema::Optimizer as Kind;
 use crate::error::{Error, Result};
 use crate::method::{Method, Stage};
@@ -86,7 +86,7 @@ pub fn train(
         let ansatz = transform.ansatz(&method, span);
         let mut loss = Loss::new(problem, &method, transform, &ansatz, span, pieces.last());
         let mut network = pieces.last().map_or_else(
-            || method.initial_network(problem, &transform.inputs(&method, span)),
+            || method.initial_network(problem, &inputs(problem, &method, span)),
             |last| last.network.clone(),
         );
         // Every window draws the same pattern of points, so that least squares can reuse its factorisation.
@@ -112,7 +112,8 @@ pub fn train(
         fresh_loss = fresh_loss.max(fresh);
         pieces.push(Piece { span, ansatz, network });
     }
-    let (history, model) = (trainer.history, Model { frame: problem.frame.clone(), pieces });
+    let (history, model) =
+        (trainer.history, Model { frame: problem.frame.clone(), inside: problem.inside.clone(), pieces });
     Ok(Trained { method, model, stages, history, fresh_residual: fresh_loss.sqrt() })
 }
 

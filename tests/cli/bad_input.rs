@@ -73,5 +73,5 @@ fn faults_in_overrides_name_the_override() {
         desk.assert_refuses(&format!("train string.toml {options}"), expected);
     }
     desk.assert_refuses("train missing.toml", "missing.toml: cannot read it");
-    desk.assert_refuses("init strng", "did you mean `string`?");
+    desk.assert_refuses("init strng", "a similar value exists: 'string'");
 }

@@ -11,14 +11,12 @@ mod series;
 use std::array::from_fn;
 use std::f64::consts::PI;
 
-use crate::formula::{Formula, Function, Point, TIME};
+use crate::formula::{Formula, Function, LEAN, Point, TIME};
 use crate::norms::peak;
 use crate::problem::{Boundary, Face, Place, Problem};
 use ray::{Ray, State, spatial};
 use series::{ORDER, Series};
 
-/// How far to the side of a kink its branch is chosen; see `Formula::leaning`.
-pub(super) const LEAN: f64 = 1e-11;
 const NEGLIGIBLE: f64 = 1e-11;
 const MAX_FRONTS: usize = 20_000;
 
@@ -51,7 +49,9 @@ struct Tracker<'a> {
 
 /// Every front within the time span. There are none to follow in more dimensions, or in a rough medium.
 pub fn trace(problem: &Problem) -> Vec<Front> {
-    let rays = (problem.dimensions == 1).then(|| Some([Ray::new(problem, -1.0)?, Ray::new(problem, 1.0)?])).flatten();
+    let rays = (problem.dimensions == 1 && problem.interfaces.is_empty())
+        .then(|| Some([Ray::new(problem, -1.0)?, Ray::new(problem, 1.0)?]))
+        .flatten();
     let Some(tracker) = rays.map(|rays| Tracker { problem, rays }) else { return Vec::new() };
     let mut waiting: std::collections::VecDeque<_> =
         tracker.sent_by_data().into_iter().map(|launch| (launch, true)).collect();
@@ -92,12 +92,12 @@ impl Tracker<'_> {
                 flux: Series(from_fn(|p| at(&start[p].derivative(0)))).integral(),
             }
         };
-        let kinks = start[..3].iter().cloned().sum::<Formula>().switches(Point::default(), 0, problem.extent[0]);
+        let kinks = start[..3].iter().cloned().sum::<Formula>().switches(0, problem.extent[0]);
         let mut launches: Vec<Launch> =
             kinks.iter().flat_map(|&x| self.junction([x; 2], 0.0, [state(x, -1.0), state(x, 1.0)])).collect();
 
         let drive = |face: usize, t: f64, side: f64| {
-            problem.faces[face].drive().map_or(Series::default(), |f| taylor(f, t, side))
+            problem.faces[face].boundary.drive().map_or(Series::default(), |f| taylor(f, t, side))
         };
         let ends = [state(0.0, 1.0), state(problem.extent[0], -1.0)];
         // An absorbing end holds u + c∫∂u/∂n dt at its starting value.
@@ -106,9 +106,10 @@ impl Tracker<'_> {
             _ => drive(face, 0.0, 1.0),
         });
         launches.extend(self.sent_by_ends(0.0, ends, at_start));
-        for (face, formula) in problem.faces.iter().enumerate().filter_map(|(index, face)| Some((index, face.drive()?)))
+        for (face, formula) in
+            problem.faces.iter().enumerate().filter_map(|(index, face)| Some((index, face.boundary.drive()?)))
         {
-            for t in formula.switches(Point::default(), TIME, problem.extent[TIME]) {
+            for t in formula.switches(TIME, problem.extent[TIME]) {
                 let mut jumps = [Series::default(); 2];
                 jumps[face] = drive(face, t, 1.0) - drive(face, t, -1.0);
                 launches.extend(self.sent_by_ends(t, [State::default(); 2], jumps));
@@ -129,9 +130,7 @@ impl Tracker<'_> {
                 Boundary::Robin { b: 0.0, .. } => state.value,
                 Boundary::Robin { a, .. } => state.value.integral() * a + state.flux * face.outward,
                 Boundary::MovingWall { .. } => state.flux * face.outward,
-                Boundary::Absorbing | Boundary::Periodic => {
-                    state.value + state.flux * (face.outward * self.problem.speed.value([x, 0.0, 0.0, 0.0]))
-                }
+                _ => state.value + state.flux * (face.outward * self.problem.speed.value([x, 0.0, 0.0, 0.0])),
             };
             let right_side = if matches!(face.boundary, Boundary::Robin { b: 1.0, .. }) {
                 drives[index].integral()

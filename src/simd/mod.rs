@@ -1,9 +1,13 @@
 //! Vector instructions, chosen at run time.
 
+mod lanes;
+
+pub use lanes::{AddOuter, Float, Lanes, Real, Sweep};
+
 /// Runs `work` compiled for the widest vectors that this processor has.
 /// The closure, and what it calls, must be `#[inline(always)]` to be compiled that way.
 #[inline]
-pub fn vectorized<R>(work: impl FnOnce() -> R) -> R {
+fn vectorized<R>(work: impl FnOnce() -> R) -> R {
     pulp::Arch::new().dispatch(work)
 }
 
@@ -26,12 +30,5 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
 
 /// y += scale · x
 pub fn add_scaled(y: &mut [f64], scale: f64, x: &[f64]) {
-    vectorized(
-        #[inline(always)]
-        || {
-            for (y, x) in y.iter_mut().zip(x) {
-                *y = x.mul_add(scale, *y);
-            }
-        },
-    )
+    AddOuter { sums: y, factors: &[1.0], row: x, scale }.sweep(x.len());
 }

@@ -1,0 +1,88 @@
+//! The user's box, and how the user's units map to ours.
+
+use serde::{Deserialize, Serialize};
+
+use crate::config::points::Axis;
+use crate::formula::{Formula, Point, TIME};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Frame {
+    /// The space axes, then time, in the user's units.
+    pub axes: Vec<Axis>,
+    pub origin: Point,
+    pub length: f64,
+    pub duration: f64,
+    pub amplitude: f64,
+    /// Periods of the field's fine detail in the time span, which sets how often outputs sample it.
+    pub periods: f64,
+}
+
+impl Frame {
+    pub fn space(&self) -> &[Axis] {
+        &self.axes[..self.axes.len() - 1]
+    }
+
+    pub fn axis(&self, index: usize) -> &Axis {
+        &self.axes[index.min(self.axes.len() - 1)]
+    }
+
+    pub fn scale(&self, axis: usize) -> f64 {
+        if axis == TIME { self.duration } else { self.length }
+    }
+
+    /// Evenly spaced times that trace the field well.
+    pub fn samples(&self) -> usize {
+        (16.0 * self.periods).clamp(100.0, 1e6) as usize + 1
+    }
+
+    /// The ends of the user's box along `axis`, dimensionless.
+    pub fn view(&self, axis: usize) -> [f64; 2] {
+        [self.axis(axis).low, self.axis(axis).high].map(|end| (end - self.origin[axis]) / self.scale(axis))
+    }
+
+    /// The user's points made dimensionless. Any that rounding left just outside the box move onto it.
+    pub fn to_points(&self, points: &[Point]) -> Vec<Point> {
+        let convert = |point: &Point| {
+            let mut converted = Point::default();
+            for &Axis { index, low, high, .. } in &self.axes {
+                converted[index] = (point[index].clamp(low, high) - self.origin[index]) / self.scale(index);
+            }
+            converted
+        };
+        points.iter().map(convert).collect()
+    }
+
+    /// A field at dimensionless `points` in the user's units, and NaN where the level set `inside` excludes them.
+    pub fn to_field(&self, values: &[f64], inside: &Formula, points: &[Point]) -> Vec<f64> {
+        // The slack admits points on the wall that were rounded.
+        let convert = |(value, level): (&f64, f64)| if level > -1e-6 { value * self.amplitude } else { f64::NAN };
+        values.iter().zip(inside.values(points)).map(convert).collect()
+    }
+
+    /// The point of the user's box at the given fraction of each side, in the user's units.
+    pub fn at_fraction(&self, fraction: &Point) -> Point {
+        let mut point = Point::default();
+        for &Axis { index, low, high, .. } in &self.axes {
+            point[index] = low * (1.0 - fraction[index]) + high * fraction[index];
+        }
+        point
+    }
+
+    /// A dimensionless point in the user's terms, as `x = 0.5, t = 0`.
+    pub fn describe(&self, point: &Point) -> String {
+        let coordinate = |&Axis { index, ref name, .. }: &Axis| {
+            format!("{name} = {}", short(self.origin[index] + point[index] * self.scale(index)))
+        };
+        self.axes.iter().map(coordinate).collect::<Vec<_>>().join(", ")
+    }
+}
+
+/// A number to four significant digits, without trailing zeros.
+pub fn short(number: f64) -> String {
+    let rounded: f64 = format!("{number:.3e}").parse().unwrap_or(number);
+    if rounded == 0.0 || (1e-3..1e6).contains(&rounded.abs()) {
+        format!("{}", rounded + 0.0)
+    } else {
+        format!("{rounded:e}")
+    }
+}

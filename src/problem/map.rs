@@ -1,0 +1,73 @@
+//! A property given as a .npy array: entry `[i, j, k]` is at node i along the first axis, and the nodes span the box.
+
+use ndarray::{ArrayD, Axis, concatenate};
+use ndarray_npy::ReadNpyExt;
+
+use super::reader::Reader;
+use crate::config::schema::Value;
+use crate::config::units::Dimension;
+use crate::error::{Error, Result, require};
+use crate::formula::{Formula, Function};
+
+const MAX_FILE_BYTES: u64 = 256 << 20;
+
+impl Reader<'_> {
+    /// Catmull-Rom interpolation, which passes through the entries and has a continuous slope.
+    pub(super) fn map(&self, key: &str, value: &Value, dimension: Dimension) -> Result<Formula> {
+        let name = value.as_table().filter(|table| table.len() == 1).and_then(|table| table.get("file")?.as_str());
+        let name = name.ok_or_else(|| Error::setting(key, "write a number, a formula, or { file = \"map.npy\" }"))?;
+        let refuse = |problem: String| Error::setting(key, format!("{name}: {problem}"));
+        let bytes = crate::config::read_bytes(&self.settings.folder.join(name), MAX_FILE_BYTES).map_err(refuse)?;
+        let mut array = read_array(&bytes)
+            .ok_or_else(|| refuse("not a .npy array of real numbers; save it with numpy.save".into()))?;
+        let (axes, shape) = (self.frame.space(), array.shape().to_vec());
+        let fits = shape.len() == axes.len() && shape.iter().all(|count| *count >= 2);
+        require(
+            fits,
+            key,
+            format!("{name} has the shape {shape:?}; give it {} dimension(s) of 2 entries or more", axes.len()),
+        )?;
+        let least = if [Dimension::SPEED, Dimension::DENSITY].contains(&dimension) { 1e-100 } else { 0.0 };
+        if let Some((index, entry)) = array.indexed_iter().find(|(_, entry)| !(least..1e100).contains(*entry)) {
+            return Err(refuse(format!(
+                "entry {:?} is {entry}; give finite, positive numbers in SI",
+                ndarray::Dimension::slice(&index)
+            )));
+        }
+
+        // One more entry on each side, on the line through the last two.
+        for axis in (0..shape.len()).map(Axis) {
+            let last = array.len_of(axis) - 1;
+            let beyond = |edge: usize, inner: usize| {
+                (2.0 * &array.index_axis(axis, edge) - array.index_axis(axis, inner)).insert_axis(axis)
+            };
+            array = concatenate(axis, &[beyond(0, 1).view(), array.view(), beyond(last, last - 1).view()])
+                .expect("the shapes agree");
+        }
+        let mut terms = vec![(Formula::default(), Formula::constant(1.0))];
+        for ((axis, coordinate), &count) in axes.iter().zip(&self.coordinates).zip(&shape) {
+            let cells = (count - 1) as f64;
+            let position = (coordinate - axis.low) * (cells / (axis.high - axis.low));
+            // Shrinking the position a little keeps both ends of the box within the first and the last cell.
+            let cell = ((&position - 0.5 * cells) * (1.0 - 1e-8) + 0.5 * cells).call(Function::Floor);
+            let (s, r) = (&position - &cell, 1.0 + &cell - &position);
+            let inner = |s: &Formula| 1.0 + s * s * (1.5 * s - 2.5);
+            let weights = [-0.5 * &s * &r * &r, inner(&s), inner(&r), -0.5 * &r * &s * &s];
+            let extend = |(index, weight): &(Formula, Formula)| {
+                [0, 1, 2, 3].map(|node| (index * (count + 2) as f64 + &cell + node as f64, weight * &weights[node]))
+            };
+            terms = terms.iter().flat_map(extend).collect();
+        }
+        let table = Formula::table(array.iter().copied().collect());
+        Ok(terms.into_iter().map(|(index, weight)| weight * table.lookup(index)).sum())
+    }
+}
+
+fn read_array(bytes: &[u8]) -> Option<ArrayD<f64>> {
+    macro_rules! first_of {
+        ($($element:ty),*) => {
+            None$(.or_else(|| Some(ArrayD::<$element>::read_npy(bytes).ok()?.mapv(|entry| entry as f64))))*
+        };
+    }
+    ArrayD::<f64>::read_npy(bytes).ok().or_else(|| first_of!(f32, i64, i32, i16, u16, u8))
+}

@@ -1,0 +1,161 @@
+//! Speed, density and damping: formulas, maps and regions, and the interfaces where they jump.
+
+use std::f64::consts::TAU;
+
+use super::reader::{Reader, SURVEY};
+use super::{Place, Problem, Surface};
+use crate::config::schema::{Region, Value};
+use crate::config::units::Dimension;
+use crate::error::{Error, Result, require};
+use crate::formula::{Formula, Function, Point, TIME};
+
+const MAX_REGIONS: usize = 64;
+const MAX_INTERFACES: usize = 32;
+
+impl Reader<'_> {
+    pub(super) fn medium(&self, problem: &mut Problem) -> Result<()> {
+        let medium = self.settings.medium.clone();
+        require(
+            medium.speed.is_some(),
+            "medium.speed",
+            "add the speed of sound under [medium], as in `speed = \"1500 m/s\"`",
+        )?;
+        require(medium.region.len() <= MAX_REGIONS, "medium.region", format!("keep to {MAX_REGIONS} regions"))?;
+        let has_density = medium.density.is_some() || medium.region.iter().all(|region| region.density.is_none());
+        require(has_density, "medium.density", "a region sets the density, so [medium] needs one too; add it")?;
+
+        // The background is a region that covers everything.
+        let background = Region {
+            r#where: Some(1.into()),
+            speed: medium.speed,
+            density: medium.density,
+            damping: medium.damping,
+            attenuation: medium.attenuation,
+        };
+        let regions =
+            medium.region.iter().enumerate().map(|(index, region)| (format!("medium.region.{index}"), region));
+        let (mut speed, mut density, mut damping) = (Formula::default(), Formula::constant(1.0), Formula::default());
+        for (key, region) in [("medium".to_owned(), &background)].into_iter().chain(regions) {
+            require(region.r#where.is_some(), &key, "add `where`, as in `where = \"x > 0.015\"`")?;
+            let place = self.read(problem, Place::Interior, &format!("{key}.where"), &region.r#where, None)?;
+            require(!place.depends_on(TIME), format!("{key}.where"), "the medium cannot change with time; remove `t`")?;
+            let property = |name: &str, value: &Option<Value>, dimension| {
+                value
+                    .as_ref()
+                    .map(|value| self.property(problem, &format!("{key}.{name}"), value, dimension, &place))
+                    .transpose()
+            };
+            let over = |new: Option<Formula>, old: Formula| new.map_or(old.clone(), |new| place.select(new, old));
+            speed = over(property("speed", &region.speed, Dimension::SPEED)?, speed);
+            density = over(property("density", &region.density, Dimension::DENSITY)?, density);
+            damping = over(property("damping", &region.damping, Dimension::RATE)?, damping);
+            if let Some(attenuation) = &region.attenuation {
+                require(region.damping.is_none(), format!("{key}.attenuation"), "give either this or `damping`")?;
+                let (Some(loss), Some(frequency)) =
+                    (property("attenuation.loss", &attenuation.loss, Dimension::LOSS)?, &attenuation.frequency)
+                else {
+                    return Err(Error::setting(
+                        format!("{key}.attenuation"),
+                        "write { loss = \"0.5 dB/cm\", frequency = \"1 MHz\" }",
+                    ));
+                };
+                // From c²k² = ω² + iγω with Im k = α:  γ = 2cα √(1 + (cα/ω)²).
+                let (rate, omega) = (
+                    &speed * loss,
+                    TAU * self.scope.positive(&format!("{key}.attenuation.frequency"), frequency, Dimension::RATE)?,
+                );
+                damping = over(Some(2.0 * &rate * (1.0 + (&rate / omega).pow(2.0)).call(Function::Sqrt)), damping);
+            }
+        }
+        (problem.speed, problem.density, problem.damping) =
+            (speed * (self.frame.duration / self.frame.length), density, damping * self.frame.duration);
+        problem.interfaces = interfaces(problem)?;
+        // A region too small for the survey still shows beside its interface.
+        let beside = problem
+            .interfaces
+            .iter()
+            .flat_map(|surface| [-1.0, 1.0].map(|side| surface.beside(&problem.speed, side).values(&surface.points)));
+        problem.slowest_speed = beside
+            .chain([problem.speed.values(&problem.survey(Place::Start, SURVEY))])
+            .flatten()
+            .fold(f64::INFINITY, f64::min);
+        Ok(())
+    }
+
+    /// One property in SI, checked wherever `place` is positive.
+    fn property(
+        &self,
+        problem: &Problem,
+        key: &str,
+        value: &Value,
+        dimension: Dimension,
+        place: &Formula,
+    ) -> Result<Formula> {
+        let formula = if value.is_table() {
+            self.map(key, value, dimension)?
+        } else {
+            self.scope.formula(key, value, Some(dimension))?
+        };
+        require(!formula.depends_on(TIME), key, "the medium cannot change with time; remove `t`")?;
+        let (least, remedy) = if [Dimension::RATE, Dimension::LOSS].contains(&dimension) {
+            (0.0, "keep it at 0 or above")
+        } else {
+            (1e-100, "keep it above 0")
+        };
+        problem.require_everywhere(
+            Place::Start,
+            key,
+            &place.select(&formula, 1.0),
+            |value| (least..1e100).contains(&value),
+            remedy,
+        )?;
+        Ok(formula)
+    }
+}
+
+/// The surfaces across which the medium jumps, whether by a region or by a comparison in a formula.
+fn interfaces(problem: &Problem) -> Result<Vec<Surface>> {
+    let (properties, extent) =
+        ([&problem.speed, &problem.density, &problem.damping], &problem.extent[..problem.dimensions]);
+    let in_domain = |_: &Surface, points: &[Point]| {
+        let clear_of_faces =
+            |point: &Point| extent.iter().zip(point).all(|(length, x)| (1e-9..1.0 - 1e-9).contains(&(x / length)));
+        points
+            .iter()
+            .zip(problem.inside.values(points))
+            .map(|(point, level)| level > 0.0 && clear_of_faces(point))
+            .collect()
+    };
+    let jumps_across = |surface: &Surface| {
+        properties.iter().any(|property| {
+            let [before, after] = [-1.0, 1.0].map(|side| surface.beside(property, side).values(&surface.points));
+            before.iter().zip(after).any(|(before, after)| (after - before).abs() > 1e-8 * (after + before))
+        })
+    };
+    let gates = properties.into_iter().cloned().sum::<Formula>().gates(&[0, 1, 2]);
+    require(gates.len() <= 16 * MAX_INTERFACES, "medium", "has too many comparisons; use a map")?;
+    let mut found: Vec<Surface> = Vec::new();
+    for surface in gates
+        .iter()
+        .filter(|gate| !problem.is_stepwise(gate))
+        .filter_map(|gate| Surface::find(gate, extent, in_domain))
+        .filter(jumps_across)
+    {
+        // Neighbouring regions name their common surface twice.
+        let repeats = |known: &Surface| {
+            (&known.level / known.steepness().call(Function::Sqrt))
+                .values(&surface.points)
+                .iter()
+                .all(|distance| distance.abs() < 1e-10)
+        };
+        if !found.iter().any(repeats) {
+            found.push(surface);
+        }
+    }
+    require(
+        found.len() <= MAX_INTERFACES,
+        "medium",
+        format!("jumps across more than {MAX_INTERFACES} surfaces; use a map"),
+    )
+    .map(|()| found)
+}

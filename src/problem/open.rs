@@ -1,0 +1,84 @@
+//! The padding behind absorbing faces.
+//!
+//! u_t + c ∂u/∂n = 0 is exact only in 1D without damping. Otherwise the face moves out until its echo cannot return in
+//! time, which is exact too; or, where that is too far, by two wavelengths that soak the wave up.
+
+use std::f64::consts::TAU;
+
+use super::{Boundary, Place, Problem};
+use crate::formula::{Formula, TIME};
+use crate::norms::peak;
+
+/// Wavelengths of sponge.
+const SPONGE: f64 = 2.0;
+/// Wavelengths of plain padding that are worth having, to keep the far cheaper light-cone features.
+const PLAIN: f64 = 6.0;
+/// Data below this share of their peak have not started.
+const QUIET: f64 = 1e-5;
+
+pub(super) struct Padding {
+    /// For each face.
+    pub depths: Vec<f64>,
+    /// The damping at the far end of each face's padding.
+    strengths: Vec<f64>,
+}
+
+impl Padding {
+    /// `beyond` pairs a face with the distance into its padding.
+    pub fn sponge(&self, beyond: &[(usize, Formula)]) -> Formula {
+        beyond
+            .iter()
+            .map(|(face, beyond)| beyond.select(self.strengths[*face] * (beyond / self.depths[*face]).pow(3.0), 0.0))
+            .sum()
+    }
+}
+
+impl Problem {
+    pub(super) fn padding(&self) -> Padding {
+        let (depths, strengths) = (0..self.faces.len()).map(|face| self.pad(face)).unzip();
+        Padding { depths, strengths }
+    }
+
+    fn pad(&self, face: usize) -> (f64, f64) {
+        let (points, span) = (self.survey(Place::Face(face), 256), self.extent[TIME]);
+        let damping = self.damping.values(&points);
+        if !matches!(self.faces[face].boundary, Boundary::Absorbing)
+            || self.dimensions == 1 && peak(&damping) * span < 1e-9
+        {
+            return (0.0, 0.0);
+        }
+        // With damping, even the slowest part of the echo decays by e⁻¹⁶ over 4c√(T/γ) and back.
+        let (speed, least_damping) =
+            (peak(&self.speed.values(&points)), damping.iter().copied().fold(f64::INFINITY, f64::min));
+        let remaining = if self.dimensions == 1 { span } else { (span - self.first_arrival(face)).max(0.0) };
+        let exact = speed * (remaining / 2.0).min(4.0 * (span / least_damping).sqrt());
+        let wavelength = TAU * speed / self.spectrum.main;
+        // Padding cannot pass the axis of symmetry.
+        let room = if face == 0 && self.radius.is_some() {
+            0.9 * self.frame.origin[0] / self.frame.length
+        } else {
+            f64::INFINITY
+        };
+        if self.dimensions == 1 || exact <= room.min(wavelength * if self.has_plane_waves() { PLAIN } else { SPONGE }) {
+            return (exact, 0.0);
+        }
+        // Straight there and back, the amplitude falls by exp(−∫γ/c) = e⁻⁴.
+        let depth = room.min(SPONGE * wavelength);
+        (depth, 16.0 * speed / depth)
+    }
+
+    /// The earliest time at which anything can reach the face, at the top speed of 1.
+    fn first_arrival(&self, face: usize) -> f64 {
+        let face = &self.faces[face];
+        let arrival = |(formula, place, _): (&Formula, Place, _)| {
+            let points = self.survey(place, 1 << 15);
+            let values = formula.values(&points);
+            let loud = points.iter().zip(&values).filter({
+                let threshold = QUIET * peak(&values);
+                move |(_, value)| value.abs() > threshold
+            });
+            loud.map(|(point, _)| point[TIME] + (point[face.axis] - face.position).abs()).fold(f64::INFINITY, f64::min)
+        };
+        self.data().into_iter().map(arrival).fold(f64::INFINITY, f64::min)
+    }
+}

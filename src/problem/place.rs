@@ -1,0 +1,106 @@
+//! The parts of the domain, and points on them.
+
+use super::{Problem, Surface};
+use crate::formula::{Point, TIME};
+use crate::sampling::spread;
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Place {
+    Interior,
+    Start,
+    Face(usize),
+    Wall,
+    Interface(usize),
+}
+
+/// The level of `inside` that a point must exceed, so that a face which only touches the wall counts as cut off.
+const CLEARANCE: f64 = 1e-12;
+
+impl Problem {
+    fn surface(&self, place: Place) -> Option<&Surface> {
+        match place {
+            Place::Wall => self.wall.as_ref().map(|wall| &wall.surface),
+            Place::Interface(index) => Some(&self.interfaces[index]),
+            _ => None,
+        }
+    }
+
+    /// The axes along which formulas vary on `place`.
+    pub fn free_axes(&self, place: Place) -> Vec<usize> {
+        let fixed = match place {
+            Place::Start => Some(TIME),
+            Place::Face(index) => Some(self.faces[index].axis),
+            _ => None,
+        };
+        self.axes().into_iter().filter(|axis| Some(*axis) != fixed).collect()
+    }
+
+    /// The axes of the unit cube that `positions` reads. A surface has one, which runs through its points.
+    pub fn parameters(&self, place: Place) -> Vec<usize> {
+        match self.surface(place) {
+            Some(surface) if surface.points.len() > 1 => vec![0, TIME],
+            Some(_) => vec![TIME],
+            None => self.free_axes(place),
+        }
+    }
+
+    /// Points of the unit cube mapped onto `place` within the time `span`, without those that the wall cuts off.
+    pub fn positions(&self, place: Place, span: [f64; 2], fractions: &[Point]) -> Vec<Point> {
+        let surface = self.surface(place);
+        let position = |fraction: &Point| {
+            let mut point = match surface {
+                Some(Surface { points, .. }) => {
+                    points[((fraction[0] * points.len() as f64) as usize).min(points.len() - 1)]
+                }
+                None => std::array::from_fn(|axis| fraction[axis] * self.extent[axis]),
+            };
+            point[TIME] = span[0] + fraction[TIME] * (span[1] - span[0]);
+            if let Place::Face(index) = place {
+                point[self.faces[index].axis] = self.faces[index].position;
+            }
+            point
+        };
+        let points = fractions.iter().map(position).collect();
+        if surface.is_some() { points } else { self.within(points) }
+    }
+
+    pub(super) fn within(&self, points: Vec<Point>) -> Vec<Point> {
+        let levels = self.inside.values(&points);
+        points.into_iter().zip(levels).filter(|(_, level)| *level > CLEARANCE).map(|(point, _)| point).collect()
+    }
+
+    /// Evenly spread points of `place`: `count`, less those that the wall cuts off.
+    pub fn survey(&self, place: Place, count: usize) -> Vec<Point> {
+        self.positions(place, [0.0, self.extent[TIME]], &spread(&self.parameters(place), count))
+    }
+
+    /// Like `survey`, for the user's box without any padding.
+    pub fn view_points(&self, count: usize) -> Vec<Point> {
+        let points: Vec<Point> =
+            spread(&self.axes(), count).iter().map(|fraction| self.frame.at_fraction(fraction)).collect();
+        self.within(self.frame.to_points(&points))
+    }
+
+    /// The share of `place` that the wall leaves.
+    pub fn fill(&self, place: Place) -> f64 {
+        if self.inside.as_constant().is_some() { 1.0 } else { self.survey(place, 4096).len() as f64 / 4096.0 }
+    }
+
+    /// The boundaries and the interfaces, each with its size in space: a count in 1D, a length in 2D, an area in 3D.
+    pub fn edges(&self) -> Vec<(Place, f64)> {
+        let area = |place: Place| match self.surface(place) {
+            Some(surface) => surface.area,
+            None => {
+                self.fill(place)
+                    * self
+                        .free_axes(place)
+                        .iter()
+                        .filter(|axis| **axis != TIME)
+                        .map(|&axis| self.extent[axis])
+                        .product::<f64>()
+            }
+        };
+        let places = self.boundaries().map(|(place, _)| place).chain((0..self.interfaces.len()).map(Place::Interface));
+        places.map(|place| (place, area(place))).collect()
+    }
+}
