@@ -16,6 +16,9 @@ use crate::sampling::{Random, draw};
 /// Candidates for each point that adaptive sampling keeps.
 const CANDIDATES: usize = 4;
 
+/// The width of a softened jump, in radians at the highest frequency.
+const RIM: f64 = 2.9;
+
 /// Σ weight · mean(residual²) over the conditions that are not exact.
 pub struct Loss<'a> {
     problem: &'a Problem,
@@ -48,6 +51,10 @@ impl<'a> Loss<'a> {
                 condition.target = Formula::default();
             } else if waived || transform.exact.contains(&condition.term) {
                 return None;
+            }
+            // Sines cannot follow the rim of a piston, and their attempts radiate. What the filter removes does not travel.
+            if let Some(bandwidth) = method.bandwidth(problem).filter(|_| problem.jumps_along(condition.place)) {
+                condition.target = condition.target.softened(RIM / bandwidth);
             }
             let scale = if method.loss.scaled { condition.natural_size.recip() } else { condition.unit };
             let weight = method.loss.weights[problem.term_name(condition.term)] * scale * scale;
@@ -86,7 +93,7 @@ impl<'a> Loss<'a> {
     /// The loss on points that training has not seen, with each term scaled and of weight 1.
     pub fn check(&self, network: &Network, random: &mut Random) -> f64 {
         let of_term = |term: &LossTerm| {
-            let points = self.points(term, Sampler::Random, (term.count / 2).clamp(256, 4096), random);
+            let points = self.points(term, Sampler::Random, (term.count / 8).clamp(256, 2048), random);
             self.weighted(term, term.condition.natural_size.powi(-2), &points)
         };
         network.residuals(&self.terms.iter().map(of_term).collect::<Vec<_>>()).iter().map(|r| r * r).sum()
@@ -106,18 +113,24 @@ impl<'a> Loss<'a> {
     }
 
     fn points(&self, term: &LossTerm, sampler: Sampler, count: usize, random: &mut Random) -> Vec<Point> {
-        let (place, crowding) = (term.condition.place, self.method.sampling.crowding);
-        let crowd = |f: f64| f + crowding * (0.5 - 0.5 * (PI * f).cos() - f);
-        // The points of a surface are spread already, and have no ends to crowd.
+        let (problem, place, crowding) = (self.problem, term.condition.place, self.method.sampling.crowding);
+        // A surface's points are spread already, and have no ends to crowd.
         let first = usize::from(matches!(place, Place::Wall | Place::Interface(_)));
-        let mut fractions = draw(
-            sampler,
-            &self.problem.parameters(place),
-            (count as f64 / self.problem.fill(place)).ceil() as usize,
-            random,
-        );
-        fractions.iter_mut().flat_map(|fraction| &mut fraction[first..]).for_each(|f| *f = crowd(*f));
-        self.problem.positions(place, self.span, &fractions)
+        let mut fractions = |count: f64| {
+            let mut fractions = draw(sampler, &problem.parameters(place), count.ceil() as usize, random);
+            fractions
+                .iter_mut()
+                .flat_map(|fraction| &mut fraction[first..])
+                .for_each(|f| *f += crowding * (0.5 - 0.5 * (PI * *f).cos() - *f));
+            fractions
+        };
+        if !matches!(place, Place::Interior | Place::Start) {
+            return problem.positions(place, self.span, &fractions(count as f64 / problem.fill(place)));
+        }
+        let zones = problem.zones.iter().zip(self.method.zone_shares(problem));
+        zones
+            .flat_map(|(zone, share)| zone.positions(self.span, &fractions(count as f64 * share / zone.fill)))
+            .collect()
     }
 
     fn rows(&self, term: &LossTerm, points: &[Point]) -> Rows {

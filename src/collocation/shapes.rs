@@ -103,11 +103,12 @@ impl Shapes {
             ansatz.lift = value;
             return ansatz.multiply_parts(&self.ramp(&(&surface.level / slope), 1.0 / slope));
         }
-        // The distance to first order at the wall, and smooth where the level has its peak.
-        let depth =
-            &surface.level / (surface.steepness() + (0.5 * slope * &surface.level).pow(2.0)).call(Function::Sqrt);
+        // The distance to first order at the wall, and smooth where the level is flat. The echo must vanish there:
+        // halving the depth pushes points away from such a place, and the network would need a pole to undo that.
+        let norm = surface.steepness() + (0.5 * slope * &surface.level).pow(2.0);
+        let depth = &surface.level / norm.call(Function::Sqrt);
         ansatz.lift = -(&depth * value);
-        let echoes = echo(&ansatz.parts, &depth, a, 1.0.into());
+        let echoes = echo(&ansatz.parts, &depth, a, surface.steepness() / norm);
         ansatz.parts.extend(echoes);
     }
 }

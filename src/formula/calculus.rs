@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Formula, Function, Op, Point, Program, TIME};
+use super::{Formula, Function, OUTPUT, Op, Point, Program, TIME};
 
 /// Intervals that are searched for a change of sign of each gate.
 const SWITCH_SCAN: usize = 4096;
@@ -81,6 +81,23 @@ impl Formula {
                 arguments[0] = f.0.arguments[0].substitute(variable, &moved);
             }
             Formula::build(f.0.op, arguments)
+        })
+    }
+
+    /// With each fixed edge in space, between a value and 0, spread over about `width`.
+    ///
+    /// The step is filtered by e⁻ˢ(1 + s + s²/2 + s³/6) with s = (k·width)²/2, which passes k < 1.4/width to within 2%.
+    pub fn softened(&self, width: f64) -> Formula {
+        let normal = 0.5 + 0.5 * (Formula::variable(OUTPUT) / 2f64.sqrt()).call(Function::Erf);
+        let terms = normal.derivatives(OUTPUT, 6).into_iter().step_by(2).zip([1.0, -0.5, 0.125, -1.0 / 48.0]);
+        let step: Formula = terms.map(|(derivative, weight)| weight * derivative).sum();
+        self.rewrite(&[0, 1, 2], Formula::clone, |f, arguments| match (f.0.op, &arguments[..]) {
+            (Op::Variable(_), _) => f.clone(),
+            (Op::Select, [gate, a, b]) if !gate.depends_on(TIME) && (a.is_zero() || b.is_zero()) => {
+                let steepness: Formula = (0..TIME).map(|axis| gate.derivative(axis).pow(2.0)).sum();
+                b + (a - b) * step.substitute(OUTPUT, gate / (width * (steepness + 1e-30).call(Function::Sqrt)))
+            }
+            (op, _) => Formula::build(op, arguments),
         })
     }
 

@@ -15,13 +15,8 @@ const MAX_STAGE_BYTES: f64 = 8.0 * (1u64 << 30) as f64;
 impl Method {
     pub(super) fn check_limits(&self, problem: &Problem) -> Result<()> {
         let (network, sampling) = (&self.network, &self.sampling);
-        let chosen = if self.growth.is_some() {
-            "; the problem is too large, so shrink the domain or lower its frequencies"
-        } else {
-            ""
-        };
         let within = |key: &str, count: usize, most: usize| {
-            require((1..=most).contains(&count), key, format!("is {count}, and must be from 1 to {most}{chosen}"))
+            require((1..=most).contains(&count), key, format!("is {count}, and must be from 1 to {most}"))
         };
         require(network.hidden.len() <= MAX_LAYERS, "network.hidden", format!("keep to {MAX_LAYERS} layers"))?;
         network.hidden.iter().try_for_each(|width| within("network.hidden", *width, MAX_WIDTH))?;
@@ -36,12 +31,12 @@ impl Method {
         require(
             parameters <= MAX_PARAMETERS,
             "network",
-            format!("has {parameters} parameters in all; keep to {MAX_PARAMETERS}{chosen}"),
+            format!("has {parameters} parameters in all; keep to {MAX_PARAMETERS}"),
         )?;
         self.stages.iter().enumerate().try_for_each(|(index, stage)| {
             let bytes = self.memory(problem, stage);
             let message = format!(
-                "needs {:.1} GiB, and the limit is 8; use fewer points or a smaller network{chosen}",
+                "needs {:.1} GiB, and the limit is 8; use fewer points or a smaller network",
                 bytes / f64::from(1 << 30)
             );
             require(bytes <= MAX_STAGE_BYTES, format!("stage.{index}"), message)
@@ -49,35 +44,20 @@ impl Method {
     }
 
     /// The most rows that a window has.
-    fn rows(&self) -> f64 {
-        (self.sampling.interior + self.sampling.boundary + 2 * self.sampling.initial) as f64
+    pub(super) fn rows(&self, problem: &Problem) -> f64 {
+        problem.conditions().iter().map(|condition| self.sampling.count(problem, condition.place) as f64).sum()
     }
 
     /// Bytes that the optimiser of `stage` holds.
     pub fn memory(&self, problem: &Problem, stage: &Stage) -> f64 {
         let layout = Layout::new(self.architecture(problem));
         let (rows, parameters, outputs) =
-            (self.rows(), layout.trainable().len() as f64, layout.output().range().len() as f64);
+            (self.rows(problem), layout.trainable().len() as f64, layout.output().range().len() as f64);
         8.0 * match stage {
             Stage::Adam { .. } => 4.0 * parameters,
             Stage::Lbfgs { history, steps } => 2.0 * (*history.min(steps) + 3) as f64 * parameters,
             Stage::GaussNewton { .. } => rows * parameters + 2.0 * rows.min(parameters).powi(2),
             Stage::LeastSquares { .. } => (rows + outputs) * outputs,
         }
-    }
-
-    /// Floating-point operations of one round of the automatic method, or the like in time.
-    pub fn work(&self, problem: &Problem) -> f64 {
-        let (rows, features) = (self.rows(), self.architecture(problem).features as f64);
-        // Later windows reuse the factorisation, unless a hard start sets the first apart or the points move.
-        let hard_start = self.constraints.initial == crate::config::schema::Enforcement::Hard;
-        let solves: usize = self.stages.iter().map(Stage::steps).sum();
-        let factorizations = if self.sampling.adaptive {
-            solves * self.network.windows
-        } else {
-            self.network.windows.min(1 + usize::from(hard_start))
-        };
-        2.0 * rows * features * features * factorizations as f64
-            + rows * features * (self.network.windows * (300 + 100 * self.azimuths(problem))) as f64
     }
 }

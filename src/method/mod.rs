@@ -1,6 +1,7 @@
 //! The method with every choice made. It serialises to the keys that a file would use to make the same choices.
 
 mod features;
+mod growth;
 mod limits;
 mod resolve;
 mod sizing;
@@ -14,7 +15,8 @@ use crate::config::schema::{Activation, Enforcement, FeatureKind, FirstLayer, Pr
 use crate::formula::TIME;
 use crate::network::Architecture;
 use crate::problem::{Boundary, Place, Problem};
-pub use sizing::Level;
+pub use growth::{Growth, Level};
+pub use sizing::tune;
 pub use stage::{Decay, Stage};
 
 pub const DEFAULT_SEED: u64 = 12345;
@@ -90,13 +92,6 @@ pub struct Weights {
     pub balance: usize,
 }
 
-#[derive(Clone, Copy)]
-pub struct Growth {
-    pub tolerance: f64,
-    /// Floating-point operations for all rounds together.
-    pub budget: f64,
-}
-
 impl Constraints {
     /// The transform, if it is the user's own formula.
     pub fn formula(&self) -> Option<&str> {
@@ -139,16 +134,33 @@ impl Method {
         }
     }
 
+    /// The highest angular frequency that the network can hold, if it is a sum of sines with one.
+    pub fn bandwidth(&self, problem: &Problem) -> Option<f64> {
+        let is_limited = |features: &&Features| {
+            self.network.hidden.is_empty() && matches!(features.kind, FeatureKind::Band | FeatureKind::LightCone)
+        };
+        self.network.features.as_ref().filter(is_limited).map(|features| features.scales[0] * problem.spectrum.main)
+    }
+
+    /// Each zone's share of the interior and initial points. A small zone has more to pin down than its size suggests.
+    pub fn zone_shares(&self, problem: &Problem) -> Vec<f64> {
+        let bandwidth = self.bandwidth(problem).unwrap_or(problem.spectrum.top);
+        let sizing = sizing::Sizing { problem, kind: FeatureKind::Band, bandwidth, richness: 1.0 };
+        let total: f64 = sizing.zone_freedoms(0.0).sum();
+        sizing.zone_freedoms(0.0).map(|freedom| freedom / total).collect()
+    }
+
     /// Angles about the axis of symmetry at which the network is taken for each point.
     pub fn azimuths(&self, problem: &Problem) -> usize {
-        match self.network.features.as_ref().filter(|features| features.kind == FeatureKind::LightCone) {
+        let on_light_cone =
+            self.network.features.as_ref().is_some_and(|features| features.kind == FeatureKind::LightCone);
+        match self.bandwidth(problem).filter(|_| on_light_cone) {
             _ if !problem.has_axis() => 1,
-            Some(features) if self.network.hidden.is_empty() => {
-                let phase = features.scales[0] * problem.spectrum.main * problem.slowness(0) * problem.extent[0]
-                    + 2.0 * sizing::MARGIN;
+            Some(bandwidth) => {
+                let phase = bandwidth * problem.slowness(0) * problem.extent[0] + 2.0 * sizing::MARGIN;
                 (0.5 * phase + 3.5 * phase.cbrt() + 2.0) as usize
             }
-            _ => 2,
+            None => 2,
         }
     }
 

@@ -2,21 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use super::sizing::{Level, Sizing};
+use super::growth::GROWTH;
+use super::sizing::{Sizing, bandwidth};
 use super::stage::positive;
-use super::{Constraints, Features, Growth, Method, NetworkPlan, Sampling, Stage, Weights};
+use super::{Constraints, Features, Growth, Level, Method, NetworkPlan, Sampling, Stage, Weights};
 use crate::config::Settings;
 use crate::config::schema::{self, DecayKind, Enforcement, FeatureKind, Optimizer, Precision, Value};
 use crate::error::{Error, Result, require, suggest};
 use crate::formula::TIME;
 use crate::problem::{Problem, Term};
 
-/// Each round of growth has about this many times the features of the one before.
-const GROWTH: f64 = 1.6;
-
 impl Method {
     /// `level` matters only if `growth` comes back set.
-    pub fn resolve(settings: &Settings, problem: &Problem, level: Level) -> Result<Self> {
+    pub(super) fn resolve(settings: &Settings, problem: &Problem, level: Level) -> Result<Self> {
         let typed = &settings.network;
         // Unless something asks for trained hidden layers, one fixed layer and a linear solve do best.
         let trained = settings.stage.iter().any(|stage| stage.optimizer != Optimizer::LeastSquares);
@@ -56,8 +54,8 @@ impl Method {
             if stages.iter().any(Stage::uses_device) { settings.precision.unwrap_or_default() } else { Precision::F64 };
         let size_is_free =
             typed.features.as_ref().is_none_or(|features| features.count.is_none() && features.scales.is_none());
-        let growth = growth(&settings.auto, problem)?;
-        let method = Self {
+        let growth = Growth::new(&settings.auto, problem, level)?;
+        Ok(Self {
             seed: settings.seed.unwrap_or(super::DEFAULT_SEED),
             precision,
             constraints,
@@ -66,8 +64,7 @@ impl Method {
             loss: weights(&settings.loss, problem, linear)?,
             stages,
             growth: (linear && !trained && size_is_free).then_some(growth),
-        };
-        method.check_limits(problem).map(|()| method)
+        })
     }
 }
 
@@ -103,14 +100,15 @@ fn sizing<'a>(settings: &Settings, problem: &'a Problem, constraints: &Constrain
     let best =
         if problem.has_plane_waves() && is_plain(constraints) { FeatureKind::LightCone } else { FeatureKind::Band };
     let kind = typed.map_or(best, |features| features.kind);
-    // Windows shorten as the bandwidth grows, so the features multiply through the space axes alone.
-    let grown = super::sizing::tune("START", 1.2)
-        * problem.spectrum.top
-        * GROWTH.powf(f64::from(level.bandwidth) / problem.dimensions as f64);
     let typed_scale = typed.and_then(|features| features.scales.as_ref()?.iter().copied().reduce(f64::max));
     let axes = problem.dimensions + usize::from(kind != FeatureKind::LightCone);
-    let richness = GROWTH.powf(f64::from(level.richness) / axes as f64);
-    Sizing { problem, kind, richness, bandwidth: typed_scale.map_or(grown, |scale| scale * problem.spectrum.main) }
+    let richness = GROWTH.powf(level.richness / axes as f64);
+    Sizing {
+        problem,
+        kind,
+        richness,
+        bandwidth: typed_scale.map_or(bandwidth(problem, level), |scale| scale * problem.spectrum.main),
+    }
 }
 
 fn features(
@@ -191,7 +189,11 @@ fn sampling(
                 .map(|count| count.min(20_000.0).round() as usize)
         }
     };
-    let crowding = typed.crowding.unwrap_or(if sized.is_some() { 0.7 } else { 0.0 });
+    let crowding = typed.crowding.unwrap_or(if sized.is_some() {
+        if problem.dimensions == 1 { 0.7 } else { super::tune("CROWD", 0.3) }
+    } else {
+        0.0
+    });
     require((0.0..=1.0).contains(&crowding), "sampling.crowding", "give a number from 0 to 1")?;
     let adaptive = typed.adaptive.unwrap_or(false);
     Ok(Sampling {
@@ -262,8 +264,15 @@ fn weights(typed: &BTreeMap<String, Value>, problem: &Problem, linear: bool) -> 
             .get_key_value(&name)
             .or(typed.get_key_value("boundary").filter(|_| matches!(term, Term::Boundary(_))));
         let Some((key, value)) = given else {
-            // An error in the equation adds up over every period that follows, so it weighs more.
-            return Ok((name, if term == Term::Pde && scaled && linear { 10.0 } else { 1.0 }));
+            let usual = match term {
+                _ if !scaled || !linear => 1.0,
+                // An error in the equation adds up over every period that follows.
+                Term::Pde => 10.0,
+                // The misfit beside a jump stays on the face, and must not be traded for misfit that travels.
+                Term::Boundary(place) if problem.jumps_along(place) => 0.1,
+                _ => 1.0,
+            };
+            return Ok((name, usual));
         };
         let key = format!("loss.{key}");
         let weight = problem.scope.number(&key, value, None)?;
@@ -274,14 +283,5 @@ fn weights(typed: &BTreeMap<String, Value>, problem: &Problem, linear: bool) -> 
         scaled,
         balance: balance
             .ok_or_else(|| Error::setting("loss.balance", "write true, false or the steps between rebalancings"))?,
-    })
-}
-
-fn growth(typed: &schema::Auto, problem: &Problem) -> Result<Growth> {
-    let cycles: f64 = problem.axes().into_iter().map(|axis| problem.cycles(axis)).sum();
-    let base = [6e11, 2e12, 4e12][problem.dimensions - 1];
-    Ok(Growth {
-        tolerance: positive("auto.tolerance", typed.tolerance.unwrap_or(1e-12))?,
-        budget: positive("auto.effort", typed.effort.unwrap_or(1.0))? * base * (1.0 + cycles / 5.0),
     })
 }

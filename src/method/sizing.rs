@@ -1,23 +1,19 @@
 //! How many sine features and points a window needs to hold every wave up to a given frequency.
 
-use std::collections::BTreeMap;
 use std::f64::consts::PI;
 
-use super::Constraints;
+use super::growth::GROWTH;
+use super::{Constraints, Level};
 use crate::config::schema::FeatureKind;
-use crate::formula::{Point, TIME};
-use crate::problem::{Place, Problem};
+use crate::formula::TIME;
+use crate::problem::{Place, Problem, Zone};
 
 /// Radians added to each half-axis. They let sines follow slow trends as well as polynomials do.
 pub const MARGIN: f64 = 1.5;
 
-/// How often the automatic method has grown in each of its two ways.
-#[derive(Clone, Copy, Default)]
-pub struct Level {
-    /// Higher frequencies, for finer detail.
-    pub bandwidth: i32,
-    /// More features for the same frequencies, for more digits.
-    pub richness: i32,
+/// Windows shorten as the bandwidth grows, so the features multiply through the space axes alone.
+pub fn bandwidth(problem: &Problem, level: Level) -> f64 {
+    tune("START", 1.2) * problem.spectrum.top * GROWTH.powf(level.bandwidth / problem.dimensions as f64)
 }
 
 pub struct Sizing<'a> {
@@ -32,22 +28,19 @@ pub fn tune(name: &str, default: f64) -> f64 {
     std::env::var(name).map_or(default, |v| v.parse().unwrap())
 }
 
-/// A part of the domain between interfaces.
-struct Zone {
-    /// The sides of the box around it.
-    sides: Vec<f64>,
-    /// The share of that box which it fills.
-    fill: f64,
-    slowness: f64,
-}
-
 impl Sizing<'_> {
     /// Band features fill a box of frequencies, so short windows are cheap: one factorisation serves them all.
     /// Light-cone features pay only for the distance that a wave covers, so their windows are longer.
     pub fn windows(&self) -> usize {
         let radians = match (self.kind, self.problem.dimensions) {
             (FeatureKind::LightCone, 1) => self.bandwidth.max(400.0),
-            (FeatureKind::LightCone, 2) => tune("LC2", 16.0),
+            (FeatureKind::LightCone, 2) => {
+                if self.problem.interfaces.is_empty() {
+                    tune("LC2", 28.0)
+                } else {
+                    tune("LCI", 12.0)
+                }
+            }
             (FeatureKind::LightCone, _) => tune("LC3", 6.0),
             (_, 1) => 20.0,
             _ => tune("BW2", 5.0),
@@ -67,12 +60,17 @@ impl Sizing<'_> {
             * durations.map(|duration| self.freedom(duration)).product::<f64>()
     }
 
-    /// Independent functions of space, over every zone widened by the distance of `extra_time`.
-    fn space_freedom(&self, extra_time: f64) -> f64 {
-        let of_zone = |zone: Zone| {
-            zone.fill.sqrt() * self.freedom_in(zone.sides.iter().map(|side| side * zone.slowness + extra_time))
+    /// Independent functions of space in each zone, widened by the distance of `extra_time`.
+    pub fn zone_freedoms(&self, extra_time: f64) -> impl Iterator<Item = f64> {
+        let of_zone = move |zone: &Zone| {
+            zone.fill.sqrt()
+                * self.freedom_in(zone.ends.iter().map(|[low, high]| (high - low) * zone.slowness + extra_time))
         };
-        zones(self.problem).into_iter().map(of_zone).sum()
+        self.problem.zones.iter().map(of_zone)
+    }
+
+    fn space_freedom(&self, extra_time: f64) -> f64 {
+        self.zone_freedoms(extra_time).sum()
     }
 
     pub fn features(&self, duration: f64, constraints: &Constraints) -> usize {
@@ -92,34 +90,6 @@ impl Sizing<'_> {
         };
         let edges = self.problem.edges().into_iter().map(of_edge).sum::<f64>() * self.freedom(duration);
         [edges, self.space_freedom(0.0)]
-            .map(|freedom| (if across == 0 { 2.5 } else { tune("EDGE", 1.5) } * freedom) as usize)
+            .map(|freedom| (if across == 0 { 2.5 } else { tune("EDGE", 2.0) } * freedom) as usize)
     }
-}
-
-fn zones(problem: &Problem) -> Vec<Zone> {
-    const SURVEY: usize = 4096;
-    let (extent, fill) = (&problem.extent[..problem.dimensions], problem.fill(Place::Start));
-    if problem.interfaces.is_empty() {
-        return vec![Zone { sides: extent.to_vec(), fill, slowness: problem.slowness(0) }];
-    }
-    let points = problem.survey(Place::Start, SURVEY);
-    let levels: Vec<Vec<f64>> = problem.interfaces.iter().map(|surface| surface.level.values(&points)).collect();
-    let mut members: BTreeMap<Vec<bool>, Vec<Point>> = BTreeMap::new();
-    for (index, point) in points.iter().enumerate() {
-        members.entry(levels.iter().map(|level| level[index] > 0.0).collect()).or_default().push(*point);
-    }
-    let zone = |points: Vec<Point>| {
-        let side = |axis: usize| {
-            [f64::max, f64::min].map(|pick| points.iter().map(|point| point[axis]).reduce(pick).unwrap_or(0.0))
-        };
-        let sides: Vec<f64> = (0..extent.len()).map(side).map(|[high, low]| high - low).collect();
-        let fill = points.len() as f64 / SURVEY as f64 * extent.iter().product::<f64>() / sides.iter().product::<f64>();
-        let slowness = if problem.is_stepwise(&problem.speed) {
-            problem.speed.value(points[0]).recip()
-        } else {
-            problem.slowness(0)
-        };
-        Zone { sides, fill: fill.min(1.0), slowness }
-    };
-    members.into_values().map(zone).collect()
 }

@@ -6,10 +6,12 @@ use faer::MatMut;
 use rayon::prelude::*;
 
 use super::cpu::fill_slope_derivative;
-use super::layout::{Layout, Network};
+use super::layout::{Architecture, Layout, Network};
 use super::pass::{Pass, tile_rows, transposed};
 use super::rows::{Rows, Shape, Tile};
 use crate::simd::{AddOuter, Sweep};
+
+const FEATURE_BLOCK: usize = 128;
 
 /// The parameters that a Jacobian covers.
 #[derive(Clone, Copy, PartialEq)]
@@ -37,10 +39,39 @@ impl Network {
     }
 
     pub fn residuals(&self, rows: &[Rows]) -> Vec<f64> {
+        let terms = self.summands();
         let of_slice = |slice: &(Shape, &[f64])| {
-            Pass::run(&self.layout, &self.parameters, &Tile::new(slice.0, &[*slice]), |pass| pass.residuals())
+            let mut tile = Tile::new(slice.0, &[*slice]);
+            for term in &terms {
+                // What is left to match after this term is the target of the next.
+                tile.targets = Pass::run(&term.layout, &term.parameters, &tile, |pass| pass.residuals())
+                    .iter()
+                    .map(|residual| -residual)
+                    .collect();
+            }
+            tile.targets.into_iter().map(|left| -left)
         };
-        self.slices(rows).par_iter().flat_map_iter(of_slice).collect()
+        terms[0].slices(rows).par_iter().flat_map_iter(of_slice).collect()
+    }
+
+    /// Networks that add up to this one. A wide layer of features alone comes apart into blocks that fit in cache.
+    fn summands(&self) -> Vec<Network> {
+        let (architecture, output) = (&self.layout.architecture, self.layout.output());
+        if !architecture.hidden.is_empty() || architecture.features <= FEATURE_BLOCK {
+            return vec![self.clone()];
+        }
+        let block = |first: usize| {
+            let features = FEATURE_BLOCK.min(architecture.features - first);
+            let rows = self.parameters[..output.range().end - 1]
+                .chunks(architecture.features)
+                .flat_map(|row| &row[first..first + features]);
+            let bias = if first == 0 { self.parameters[output.range().end - 1] } else { 0.0 };
+            Network {
+                layout: Layout::new(Architecture { features, ..architecture.clone() }).into(),
+                parameters: rows.copied().chain([bias]).collect(),
+            }
+        };
+        (0..architecture.features).step_by(FEATURE_BLOCK).map(block).collect()
     }
 
     /// Writes the derivatives of each residual into a row of `jacobian`, which may be stored either way round.

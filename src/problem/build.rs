@@ -45,6 +45,7 @@ impl Problem {
             problem = Problem { spectrum, sponge: padding.sponge(&reader.beyond), ..reader.problem()? };
         }
         problem.frame.periods = spectrum.top * problem.extent[TIME] / std::f64::consts::TAU;
+        problem.zones = problem.find_zones();
         problem.divide_field(amplitude);
         Ok(problem)
     }
@@ -125,6 +126,7 @@ impl Reader<'_> {
             damping: Formula::default(),
             sponge: Formula::default(),
             interfaces: Vec::new(),
+            zones: Vec::new(),
             source: Formula::default(),
             initial_value: Formula::default(),
             initial_velocity: Formula::default(),

@@ -21,6 +21,7 @@ mod spectrum;
 mod surface;
 #[cfg(test)]
 mod tests;
+mod zone;
 
 use crate::formula::{Formula, Point, TIME};
 pub use boundary::{Boundary, Face, Wall};
@@ -30,6 +31,7 @@ pub use place::Place;
 pub use scope::Scope;
 pub use spectrum::Spectrum;
 pub use surface::Surface;
+pub use zone::Zone;
 
 #[derive(Clone)]
 pub struct Problem {
@@ -49,6 +51,7 @@ pub struct Problem {
     pub sponge: Formula,
     /// Where the medium jumps.
     pub interfaces: Vec<Surface>,
+    pub zones: Vec<Zone>,
     pub source: Formula,
     pub initial_value: Formula,
     pub initial_velocity: Formula,

@@ -1,7 +1,8 @@
 //! The parts of the domain, and points on them.
 
 use super::{Problem, Surface};
-use crate::formula::{Point, TIME};
+use crate::formula::{LEAN, Point, TIME};
+use crate::norms::peak;
 use crate::sampling::spread;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -64,6 +65,7 @@ impl Problem {
         if surface.is_some() { points } else { self.within(points) }
     }
 
+    /// The points that the wall does not cut off.
     pub(super) fn within(&self, points: Vec<Point>) -> Vec<Point> {
         let levels = self.inside.values(&points);
         points.into_iter().zip(levels).filter(|(_, level)| *level > CLEARANCE).map(|(point, _)| point).collect()
@@ -84,6 +86,28 @@ impl Problem {
     /// The share of `place` that the wall leaves.
     pub fn fill(&self, place: Place) -> f64 {
         if self.inside.as_constant().is_some() { 1.0 } else { self.survey(place, 4096).len() as f64 / 4096.0 }
+    }
+
+    /// Whether the value that drives a boundary jumps somewhere along it, as at the rim of a piston.
+    pub fn jumps_along(&self, place: Place) -> bool {
+        let Some(drive) = self.boundaries().find(|(own, _)| *own == place).and_then(|(_, boundary)| boundary.drive())
+        else {
+            return false;
+        };
+        let points = self.survey(place, 256);
+        let noticeable = 1e-6 * peak(&drive.values(&points));
+        self.free_axes(place).into_iter().filter(|axis| *axis != TIME).any(|axis| {
+            let starts: Vec<Point> = points
+                .iter()
+                .map(|point| std::array::from_fn(|other| if other == axis { 0.0 } else { point[other] }))
+                .collect();
+            let fixed = drive.gates(&[axis]).into_iter().filter(|gate| !gate.depends_on(TIME));
+            let rims: Vec<Point> = fixed
+                .flat_map(|gate| gate.crossings(&starts, axis, self.extent[axis], 256))
+                .map(|(_, point)| point)
+                .collect();
+            peak(&(drive.leaning(axis, LEAN) - drive.leaning(axis, -LEAN)).values(&rims)) > noticeable
+        })
     }
 
     /// The boundaries and the interfaces, each with its size in space: a count in 1D, a length in 2D, an area in 3D.

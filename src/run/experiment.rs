@@ -68,7 +68,7 @@ impl Experiment {
     fn check(config: &Config, device: DeviceChoice) -> Result<Self> {
         let settings = &config.settings;
         let problem = Problem::new(settings)?;
-        let method = Method::resolve(settings, &problem, Default::default())?;
+        let method = Method::plan(settings, &problem)?;
         Reference::new(&problem, &settings.reference)?;
         let exact = settings
             .reference

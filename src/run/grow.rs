@@ -4,7 +4,7 @@ use super::train::{Event, Observer, Trained, train};
 use crate::collocation::Transform;
 use crate::config::Settings;
 use crate::error::Result;
-use crate::method::{Level, Method};
+use crate::method::Method;
 use crate::network::Compute;
 use crate::optimize::Stop;
 use crate::problem::Problem;
@@ -16,7 +16,7 @@ const PROGRESS: f64 = 0.7;
 const ROUNDING_REGIME: f64 = 1e-8;
 const PATIENCE: usize = 6;
 /// Below this residual few users want more digits, so only `THRIFT` of the budget is spent on them.
-const AMPLE: f64 = 1e-6;
+const AMPLE: f64 = 1e-5;
 const THRIFT: f64 = 0.15;
 
 /// The best round. Its last stage carries the steps and seconds of them all, and the reason for stopping.
@@ -30,10 +30,11 @@ pub fn train_and_grow(
     let mut transform = Transform::new(problem, &method)?;
     let Some(growth) = method.growth else { return train(problem, method, &transform, compute, observer) };
     let (mut best, mut spent, mut idle_rounds) = (None::<Trained>, 0.0, 0);
-    let (mut level, mut widening) = (Level::default(), true);
+    let mut widening = true;
     let (mut steps, mut seconds) = (0, 0.0);
     loop {
         spent += method.work(problem);
+        let level = method.growth.unwrap_or(growth).level;
         let trained = train(problem, method, &transform, compute, &mut |event| {
             if matches!(event, Event::Stage { window: (0, _), .. }) {
                 observer(event);
@@ -47,11 +48,8 @@ pub fn train_and_grow(
 
         // Keep to the way of growing that helped, and change it otherwise.
         widening ^= !helped;
-        *(if widening { &mut level.bandwidth } else { &mut level.richness }) += 1;
         let budget = growth.budget * if leader.fresh_residual < AMPLE { THRIFT } else { 1.0 };
-        let affordable =
-            Method::resolve(settings, problem, level).ok().filter(|next| spent + next.work(problem) <= budget);
-        let stop = match affordable {
+        let stop = match Method::grown(settings, problem, level, widening, budget - spent) {
             _ if leader.fresh_residual <= growth.tolerance => Stop::Tolerance,
             _ if idle_rounds >= if leader.fresh_residual < ROUNDING_REGIME { 2 } else { PATIENCE } => Stop::Stalled,
             None => Stop::Budget,
