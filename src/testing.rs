@@ -89,3 +89,33 @@ pub const ROUGH: &[(&[&str], &str)] = &[
         "x*t + max(t - x, 0)/2 - max(t + x - 1, 0)/2",
     ),
 ];
+
+/// The unit disc, in place of the string.
+pub const DISC: [&str; 3] = ["domain.x=[-1, 1]", "domain.y=[-1, 1]", "domain.inside=1 - x^2 - y^2"];
+
+/// Closed forms in two dimensions: a fixed, a free and an elastic drum; a cylinder; and a wave that meets an interface.
+pub fn solved_in_2d() -> Vec<(Vec<&'static str>, &'static str)> {
+    let drum = |settings: &[&'static str]| {
+        ([&DISC, settings, &["initial.u=j0(k*sqrt(x^2 + y^2))"]].concat(), "j0(k*sqrt(x^2 + y^2))*cos(k*t)")
+    };
+    let cylinder = vec![
+        "domain={r=[0, 1], z=[0, 1], t=[0, 1]}",
+        "constants.k=2.404825557695773",
+        "boundary.z_min=neumann",
+        "initial.u=j0(k*r)*cos(pi*z/2)",
+    ];
+    // ω = 5 and k_y = 2 on both sides, so k_x is √21 on the left and 3/2 on the right; u and u_x/ρ agree at x = 0.
+    let layered = vec![
+        "domain={x=['-pi/2/sqrt(21)', 'pi/1.5'], y=[0, 'pi/2'], t=[0, 1]}",
+        "medium={speed=1, density=1, region=[{where='x > 0', speed=2, density=3}]}",
+        "boundary={default='dirichlet', x_min={type='dirichlet', value='-sin(2*y)*cos(5*t)'}}",
+        "initial.u=sin(2*y)*((x < 0)*sin(sqrt(21)*x) + (x > 0)*2*sqrt(21)*sin(1.5*x))",
+    ];
+    vec![
+        drum(&["constants.k=2.404825557695773"]),
+        drum(&["constants.k=3.831705970207512", "boundary.default=neumann"]),
+        drum(&["constants.k=3", "boundary.default={type='robin', a=2, b=1, value='(2*j0(k) - k*j1(k))*cos(k*t)'}"]),
+        (cylinder, "j0(k*r)*cos(pi*z/2)*cos(sqrt(k^2 + pi^2/4)*t)"),
+        (layered, "sin(2*y)*((x < 0)*sin(sqrt(21)*x) + (x > 0)*2*sqrt(21)*sin(1.5*x))*cos(5*t)"),
+    ]
+}

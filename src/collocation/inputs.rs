@@ -61,6 +61,7 @@ pub(super) fn parts(problem: &Problem, method: &Method, span: [f64; 2]) -> Vec<P
     let stretched = |input: Input| if input.axis == TIME { input.formula } else { input.formula * &stretch };
     // ±1 on the two sides of an interface lets one network be a different smooth function on each.
     let markers = problem.interfaces.iter().map(|surface| surface.level.select(1.0, -1.0));
+    let markers = markers.chain(method.constraints.traces_wall(problem).then(|| 1.0.into()));
     let inputs: Vec<Formula> = inputs(problem, method, span).into_iter().map(stretched).chain(markers).collect();
     let cosines = azimuths(problem, method);
     let part = |cosine: &f64| Part {

@@ -103,24 +103,30 @@ impl Shapes {
             ansatz.lift = value;
             return ansatz.multiply_parts(&self.ramp(&(&surface.level / slope), 1.0 / slope));
         }
-        // The distance to first order at the wall, and smooth where the level is flat. The echo must vanish there:
-        // halving the depth pushes points away from such a place, and the network would need a pole to undo that.
-        let norm = surface.steepness() + (0.5 * slope * &surface.level).pow(2.0);
-        let depth = &surface.level / norm.call(Function::Sqrt);
+        // The distance to first order at the wall, and smooth where the level is flat.
+        let depth = &surface.level / (surface.steepness() + slope * slope * &surface.level).call(Function::Sqrt);
         ansatz.lift = -(&depth * value);
-        let echoes = echo(&ansatz.parts, &depth, a, surface.steepness() / norm);
-        ansatz.parts.extend(echoes);
+        // (1 + a·d)·M₁(nearest point of the wall) + d²·M₂, where the sign of the last input tells M₁ from M₂.
+        // `echo` would do with one function, but on a closed wall that one is too rough to fit.
+        let mut traces = moved(&ansatz.parts, &depth, 1.0, &(1.0 + a * &depth));
+        traces.iter_mut().filter_map(|part| part.inputs.last_mut()).for_each(|last| *last = -last.clone());
+        ansatz.multiply_parts(&(slope * depth).pow(2.0));
+        ansatz.parts.extend(traces);
     }
 }
 
 /// With d the depth, M(d) − (2 + a·d)·M(d/2) has a·u + ∂u/∂n = 0 at d = 0 for any M, and can be any such function.
 /// Unlike the usual distance-function form, it needs no third derivatives. This is the second term, times `blend`.
 fn echo(parts: &[Part], depth: &Formula, a: f64, blend: Formula) -> Vec<Part> {
-    let halfway = std::array::from_fn(|axis| Formula::variable(axis) - 0.5 * depth * depth.derivative(axis));
-    let weight = -(2.0 + a * depth) * blend;
-    let moved = |part: &Part| Part {
-        factor: &weight * part.factor.displaced(&halfway),
-        inputs: part.inputs.iter().map(|input| input.displaced(&halfway)).collect(),
+    moved(parts, depth, 0.5, &(-(2.0 + a * depth) * blend))
+}
+
+/// `weight` times the parts, taken `share` of the way to where the depth is 0.
+fn moved(parts: &[Part], depth: &Formula, share: f64, weight: &Formula) -> Vec<Part> {
+    let position = std::array::from_fn(|axis| Formula::variable(axis) - share * depth * depth.derivative(axis));
+    let part = |part: &Part| Part {
+        factor: weight * part.factor.displaced(&position),
+        inputs: part.inputs.iter().map(|input| input.displaced(&position)).collect(),
     };
-    parts.iter().map(moved).collect()
+    parts.iter().map(part).collect()
 }

@@ -3,7 +3,7 @@ use crate::formula::{Formula, Function, TIME};
 use crate::method::Method;
 use crate::norms::{peak, relative_l2};
 use crate::problem::{Condition, Place, Problem, Term};
-use crate::testing::{ROUGH, SOLVED, config, field, problem};
+use crate::testing::{ROUGH, SOLVED, config, field, problem, solved_in_2d};
 
 const HARD: [&str; 3] = ["constraints.initial=hard", "constraints.boundary=hard", "network.hidden=[7, 5]"];
 const PAPER: &str = "boundary.x_min={type='dirichlet', value='sin(4*pi*t)'}";
@@ -27,8 +27,15 @@ fn untrained(problem: &Problem, method: &Method, transform: &Transform) -> Piece
 fn hard_constraints_hold_to_rounding_for_an_untrained_network() {
     let mixed: &[&str] =
         &["domain.y=[0, 2]", "boundary.y_min=neumann", "boundary.y_max=neumann", "initial.u=sin(pi*x)*cos(pi*y)"];
+    let flat = solved_in_2d();
     let step: &[&str] = &["initial.u=(x > 0.5)", "medium.speed=1 + x^2/3", "medium.damping=1"];
-    for settings in SOLVED.iter().chain(ROUGH).map(|(settings, _)| *settings).chain([mixed, step]) {
+    for settings in SOLVED
+        .iter()
+        .chain(ROUGH)
+        .map(|(settings, _)| *settings)
+        .chain([mixed, step])
+        .chain(flat.iter().map(|(settings, _)| &settings[..]))
+    {
         let (problem, method) = method(&[settings, &HARD].concat());
         let transform = Transform::new(&problem, &method).unwrap();
         assert!(

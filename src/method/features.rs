@@ -29,11 +29,11 @@ impl Method {
             }
             (None, first_layer) => units.ridges(0.33 * top, first_layer == FirstLayer::LightCone),
         };
-        // A marker gives each side of its interface an unrelated phase.
+        // A marker gives each of its two signs an unrelated phase.
         for unit in &mut first {
             unit.splice(
                 inputs.len()..inputs.len(),
-                problem.interfaces.iter().map(|_| units.random.random_range(-FRAC_PI_2..FRAC_PI_2)),
+                (0..self.markers(problem)).map(|_| units.random.random_range(-FRAC_PI_2..FRAC_PI_2)),
             );
         }
         network.set_first_layer(&first);

@@ -39,7 +39,7 @@ impl Growth {
         Ok(Self {
             level,
             tolerance: positive("auto.tolerance", typed.tolerance.unwrap_or(1e-12))?,
-            budget: effort * [6e11, sizing::tune("BUD", 3e12), 3e12][problem.dimensions - 1] * (1.0 + cycles / 5.0),
+            budget: effort * [6e11, 3e12, 3e12][problem.dimensions - 1] * (1.0 + cycles / 5.0),
             memory: 3.0 * GIB * effort.clamp(1.0, 2.6),
         })
     }
@@ -54,6 +54,10 @@ impl Method {
             let Some(growth) = method.growth.filter(|growth| !method.fits(problem, growth.budget)) else {
                 return method.check_limits(problem).map(|()| method);
             };
+            // Points that the user counts are the user's to cut.
+            if [settings.sampling.interior, settings.sampling.boundary, settings.sampling.initial] != [None; 3] {
+                return method.check_limits(problem).map(|()| method);
+            }
             level.bandwidth -= 0.25;
             if sizing::bandwidth(problem, level) < NARROWEST * problem.spectrum.main {
                 return Err(method.too_large(problem, &growth, settings.auto.effort.unwrap_or(1.0)));

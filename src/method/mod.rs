@@ -16,7 +16,6 @@ use crate::formula::TIME;
 use crate::network::Architecture;
 use crate::problem::{Boundary, Place, Problem};
 pub use growth::{Growth, Level};
-pub use sizing::tune;
 pub use stage::{Decay, Stage};
 
 pub const DEFAULT_SEED: u64 = 12345;
@@ -98,6 +97,12 @@ impl Constraints {
         Some(self.transform.as_str()).filter(|text| !["auto", "polynomial"].contains(text))
     }
 
+    /// Whether a hard condition on a curved wall's slope gives the network a second function, for the wall's values.
+    pub fn traces_wall(&self, problem: &Problem) -> bool {
+        let sets_slope = problem.wall.as_ref().and_then(|wall| wall.boundary.robin()).is_some_and(|(_, b, _)| b != 0.0);
+        sets_slope && self.boundary == Enforcement::Hard && self.formula().is_none()
+    }
+
     /// Whether `axis` is made periodic through the network's inputs.
     pub fn winds(&self, problem: &Problem, axis: usize) -> bool {
         self.boundary == Enforcement::Hard
@@ -126,12 +131,17 @@ impl Method {
     pub fn architecture(&self, problem: &Problem) -> Architecture {
         let wound = problem.axes().into_iter().filter(|&axis| self.constraints.winds(problem, axis)).count();
         Architecture {
-            inputs: problem.dimensions + 1 + wound + problem.interfaces.len(),
+            inputs: problem.dimensions + 1 + wound + self.markers(problem),
             features: self.network.features.as_ref().map_or(0, |features| features.count),
             hidden: self.network.hidden.clone(),
             activation: self.network.activation,
             adaptive_slope: self.network.adaptive_slope,
         }
+    }
+
+    /// Inputs of ±1, which follow the coordinates.
+    fn markers(&self, problem: &Problem) -> usize {
+        problem.interfaces.len() + usize::from(self.constraints.traces_wall(problem))
     }
 
     /// The highest angular frequency that the network can hold, if it is a sum of sines with one.

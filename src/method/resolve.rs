@@ -169,9 +169,7 @@ fn sampling(
                 if solves_equation {
                     64
                 } else {
-                    (features.count as f64
-                        * if problem.dimensions == 1 { 2.0 } else { super::sizing::tune("INT", 1.5) })
-                        as usize
+                    (features.count as f64 * if problem.dimensions == 1 { 2.0 } else { 1.5 }) as usize
                 },
                 boundary,
                 initial,
@@ -189,11 +187,7 @@ fn sampling(
                 .map(|count| count.min(20_000.0).round() as usize)
         }
     };
-    let crowding = typed.crowding.unwrap_or(if sized.is_some() {
-        if problem.dimensions == 1 { 0.7 } else { super::tune("CROWD", 0.3) }
-    } else {
-        0.0
-    });
+    let crowding = typed.crowding.unwrap_or(sized.map_or(0.0, |_| if problem.dimensions == 1 { 0.7 } else { 0.3 }));
     require((0.0..=1.0).contains(&crowding), "sampling.crowding", "give a number from 0 to 1")?;
     let adaptive = typed.adaptive.unwrap_or(false);
     Ok(Sampling {

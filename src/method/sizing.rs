@@ -13,7 +13,7 @@ pub const MARGIN: f64 = 1.5;
 
 /// Windows shorten as the bandwidth grows, so the features multiply through the space axes alone.
 pub fn bandwidth(problem: &Problem, level: Level) -> f64 {
-    tune("START", 1.2) * problem.spectrum.top * GROWTH.powf(level.bandwidth / problem.dimensions as f64)
+    1.2 * problem.spectrum.top * GROWTH.powf(level.bandwidth / problem.dimensions as f64)
 }
 
 pub struct Sizing<'a> {
@@ -24,10 +24,6 @@ pub struct Sizing<'a> {
     pub richness: f64,
 }
 
-pub fn tune(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-}
-
 impl Sizing<'_> {
     /// Band features fill a box of frequencies, so short windows are cheap: one factorisation serves them all.
     /// Light-cone features pay only for the distance that a wave covers, so their windows are longer.
@@ -36,22 +32,22 @@ impl Sizing<'_> {
             (FeatureKind::LightCone, 1) => self.bandwidth.max(400.0),
             (FeatureKind::LightCone, 2) => {
                 if self.problem.interfaces.is_empty() {
-                    tune("LC2", 28.0)
+                    28.0
                 } else {
-                    tune("LCI", 12.0)
+                    12.0
                 }
             }
-            (FeatureKind::LightCone, _) => tune("LC3", 6.0),
+            (FeatureKind::LightCone, _) => 6.0,
             (_, 1) => 20.0,
-            _ => tune("BW2", 5.0),
+            _ => 5.0,
         };
         (self.bandwidth * self.problem.extent[TIME] / radians).ceil() as usize
     }
 
     /// Independent functions along a line that waves take `duration` to cover: two a wavelength, and a few for the ends.
     fn freedom(&self, duration: f64) -> f64 {
-        let for_ends = [14.0, tune("BETA2", 5.0), tune("BETA3", 4.0)][self.problem.dimensions - 1];
-        (tune("ALPHA", 1.25) * (self.bandwidth * duration + 2.0 * MARGIN) / PI + for_ends) * self.richness
+        let for_ends = [14.0, 5.0, 4.0][self.problem.dimensions - 1];
+        (1.25 * (self.bandwidth * duration + 2.0 * MARGIN) / PI + for_ends) * self.richness
     }
 
     /// Independent functions in a box whose sides take these times. Wavenumbers fill a ball, not a cube.
@@ -79,7 +75,7 @@ impl Sizing<'_> {
             FeatureKind::LightCone => 2.0 * self.space_freedom(duration / self.problem.dimensions as f64),
             _ => self.space_freedom(0.0) * self.freedom(duration),
         };
-        (count * 1.3f64.powi(wound as i32)) as usize
+        (count * 1.3f64.powi(wound as i32 + i32::from(constraints.traces_wall(self.problem)))) as usize
     }
 
     /// Points on all boundaries and interfaces together, and at the start.
@@ -89,7 +85,6 @@ impl Sizing<'_> {
             self.freedom_in(std::iter::repeat_n(area.powf(1.0 / across as f64) * self.problem.slowness(0), across))
         };
         let edges = self.problem.edges().into_iter().map(of_edge).sum::<f64>() * self.freedom(duration);
-        [edges, self.space_freedom(0.0)]
-            .map(|freedom| (if across == 0 { 2.5 } else { tune("EDGE", 2.0) } * freedom) as usize)
+        [edges, self.space_freedom(0.0)].map(|freedom| (if across == 0 { 2.5 } else { 2.0 } * freedom) as usize)
     }
 }

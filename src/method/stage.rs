@@ -95,8 +95,7 @@ impl Stage {
             Optimizer::GaussNewton => Stage::GaussNewton { steps: steps(200) },
             Optimizer::LeastSquares => {
                 // The least regularised weights are large and cancel, which a later stage could not preserve.
-                let regularization =
-                    typed.regularization.unwrap_or(if is_last { super::tune("REG", 1e-14) } else { 1e-4 });
+                let regularization = typed.regularization.unwrap_or(if is_last { 1e-14 } else { 1e-4 });
                 Stage::LeastSquares {
                     steps: steps(1),
                     regularization: positive(key("regularization"), regularization)?,

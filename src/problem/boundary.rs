@@ -17,6 +17,8 @@ pub struct Face {
     /// −1 on the low face and 1 on the high one.
     pub outward: f64,
     pub position: f64,
+    /// Set on an absorbing face whose padding is too thin to outlast its echo.
+    pub is_within_earshot: bool,
     pub boundary: Boundary,
 }
 

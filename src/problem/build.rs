@@ -39,11 +39,11 @@ impl Problem {
                 format!("spans {} cycles of the wave, and the limit is {MAX_CYCLES}; {remedy}", short(cycles));
             require(cycles <= MAX_CYCLES, format!("domain.{}", axis.name), message)?;
         }
-        let padding = problem.padding();
-        if padding.depths != no_padding {
-            let reader = Reader::new(settings, &frame, &padding.depths, &constants);
-            problem = Problem { spectrum, sponge: padding.sponge(&reader.beyond), ..reader.problem()? };
+        let (depths, thin): (Vec<f64>, Vec<bool>) = (0..problem.faces.len()).map(|face| problem.padding(face)).unzip();
+        if depths != no_padding {
+            problem = Problem { spectrum, ..Reader::new(settings, &frame, &depths, &constants).problem()? };
         }
+        problem.faces.iter_mut().zip(thin).for_each(|(face, thin)| face.is_within_earshot = thin);
         problem.frame.periods = spectrum.top * problem.extent[TIME] / std::f64::consts::TAU;
         problem.zones = problem.find_zones();
         problem.divide_field(amplitude);
@@ -108,6 +108,7 @@ impl Reader<'_> {
             axis: index / 2,
             outward: [-1.0, 1.0][index % 2],
             position: [0.0, self.extent[index / 2]][index % 2],
+            is_within_earshot: false,
             boundary: Boundary::None,
         };
         let mut problem = Problem {
@@ -124,7 +125,6 @@ impl Reader<'_> {
             slowest_speed: 1.0,
             density: 1.0.into(),
             damping: Formula::default(),
-            sponge: Formula::default(),
             interfaces: Vec::new(),
             zones: Vec::new(),
             source: Formula::default(),

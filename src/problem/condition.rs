@@ -3,6 +3,9 @@
 use super::{Boundary, Place, Problem, Surface};
 use crate::formula::{Formula, TIME};
 
+/// The cosine of the second angle, near 45°, at which an open face absorbs perfectly.
+const OBLIQUE: f64 = 0.7;
+
 /// The name of a condition in the loss.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Term {
@@ -61,6 +64,8 @@ pub enum Side {
     Across(usize, f64),
     /// Just on the positive (1) or the negative (−1) side of a surface.
     Beside(Surface, f64),
+    /// This far along an axis, and this much later.
+    Moved(usize, f64, Formula),
 }
 
 impl Side {
@@ -69,6 +74,9 @@ impl Side {
             Side::Here => formula.clone(),
             Side::Across(axis, position) => formula.substitute(*axis, *position),
             Side::Beside(surface, side) => surface.beside(formula, *side),
+            Side::Moved(axis, distance, delay) => formula
+                .substitute(*axis, Formula::variable(*axis) + *distance)
+                .substitute(TIME, Formula::variable(TIME) + delay),
         }
     }
 }
@@ -131,8 +139,7 @@ impl Problem {
 
     /// u_tt − c²Δu + γ u_t + c² ∇ρ·∇u / ρ = s, where Δ has the term u_r / r about an axis of symmetry.
     pub fn equation(&self) -> Condition {
-        let wave = Operator { speed: Some(self.speed.clone()), ..Operator::default() }
-            .plus(&self.damping + &self.sponge, TIME);
+        let wave = Operator { speed: Some(self.speed.clone()), ..Operator::default() }.plus(&self.damping, TIME);
         let spreading =
             |axis| self.radius.as_ref().filter(|_| axis == 0).map_or(Formula::default(), |radius| 1.0 / radius);
         let gradient = |axis| self.speed.pow(2.0) * (self.density.derivative(axis) / &self.density - spreading(axis));
@@ -159,14 +166,20 @@ impl Problem {
                 let operator = Operator { value: a.into(), ..Operator::along(&normal, &b.into()) };
                 vec![self.condition(term, operator, &value, a.abs() + b * omega, self.frame.length.powf(b))]
             }
-            (_, Boundary::Absorbing, _) => {
-                vec![self.condition(
-                    term,
-                    Operator::along(&normal, &self.speed).plus(1.0, TIME),
-                    &Formula::default(),
-                    omega,
-                    self.frame.duration,
-                )]
+            (_, Boundary::Absorbing, Place::Face(index)) => {
+                let outgoing = |weight: f64| Operator::along(&normal, &(weight * &self.speed)).plus(weight, TIME);
+                let mut condition =
+                    self.condition(term, outgoing(1.0), &Formula::default(), omega, self.frame.duration);
+                if self.faces[index].is_within_earshot {
+                    // Higdon's second-order condition applies cos θ ∂_t + c ∂_n as well, here as a short difference.
+                    let (step, speed) = (0.05 / omega, self.restrict(&self.speed, place));
+                    let moved = |side: f64| {
+                        Side::Moved(index / 2, side * step * self.faces[index].outward, side * step * OBLIQUE / &speed)
+                    };
+                    condition.operators =
+                        [1.0, -1.0].map(|side| (outgoing(side / (4.0 * step * omega)), moved(side))).into();
+                }
+                vec![condition]
             }
             // The low periodic face holds the rows of both.
             (_, _, Place::Face(index)) if index % 2 == 0 => self

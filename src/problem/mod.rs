@@ -47,8 +47,6 @@ pub struct Problem {
     pub slowest_speed: f64,
     pub density: Formula,
     pub damping: Formula,
-    /// More damping, in padding that is too thin to outlast its echo.
-    pub sponge: Formula,
     /// Where the medium jumps.
     pub interfaces: Vec<Surface>,
     pub zones: Vec<Zone>,
@@ -83,7 +81,7 @@ impl Problem {
     /// Whether plane waves of any frequency and direction solve the equation between the interfaces.
     pub fn has_plane_waves(&self) -> bool {
         let uniform = self.is_stepwise(&self.speed) && self.is_stepwise(&self.density);
-        let undriven = self.damping.is_zero() && self.sponge.is_zero() && self.source.is_zero();
+        let undriven = self.damping.is_zero() && self.source.is_zero();
         uniform && undriven && (self.radius.is_none() || self.has_axis())
     }
 

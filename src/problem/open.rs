@@ -1,7 +1,7 @@
 //! The padding behind absorbing faces.
 //!
 //! u_t + c ∂u/∂n = 0 is exact only in 1D without damping. Otherwise the face moves out until its echo cannot return in
-//! time, which is exact too; or, where that is too far, by two wavelengths that soak the wave up.
+//! time, which is exact too; or, where that is too far, by a wavelength or so, and takes a second-order condition.
 
 use std::f64::consts::TAU;
 
@@ -9,43 +9,18 @@ use super::{Boundary, Place, Problem};
 use crate::formula::{Formula, TIME};
 use crate::norms::peak;
 
-/// Wavelengths of sponge.
-const SPONGE: f64 = 2.0;
-/// Wavelengths of plain padding that are worth having, to keep the far cheaper light-cone features.
-const PLAIN: f64 = 6.0;
 /// Data below this share of their peak have not started.
 const QUIET: f64 = 1e-5;
 
-pub(super) struct Padding {
-    /// For each face.
-    pub depths: Vec<f64>,
-    /// The damping at the far end of each face's padding.
-    strengths: Vec<f64>,
-}
-
-impl Padding {
-    /// `beyond` pairs a face with the distance into its padding.
-    pub fn sponge(&self, beyond: &[(usize, Formula)]) -> Formula {
-        beyond
-            .iter()
-            .map(|(face, beyond)| beyond.select(self.strengths[*face] * (beyond / self.depths[*face]).pow(3.0), 0.0))
-            .sum()
-    }
-}
-
 impl Problem {
-    pub(super) fn padding(&self) -> Padding {
-        let (depths, strengths) = (0..self.faces.len()).map(|face| self.pad(face)).unzip();
-        Padding { depths, strengths }
-    }
-
-    fn pad(&self, face: usize) -> (f64, f64) {
+    /// The depth behind `face`, and whether an echo can still come back from there.
+    pub(super) fn padding(&self, face: usize) -> (f64, bool) {
         let (points, span) = (self.survey(Place::Face(face), 256), self.extent[TIME]);
         let damping = self.damping.values(&points);
         if !matches!(self.faces[face].boundary, Boundary::Absorbing)
             || self.dimensions == 1 && peak(&damping) * span < 1e-9
         {
-            return (0.0, 0.0);
+            return (0.0, false);
         }
         // With damping, even the slowest part of the echo decays by e⁻¹⁶ over 4c√(T/γ) and back.
         let (speed, least_damping) =
@@ -59,12 +34,13 @@ impl Problem {
         } else {
             f64::INFINITY
         };
-        if self.dimensions == 1 || exact <= room.min(wavelength * if self.has_plane_waves() { PLAIN } else { SPONGE }) {
-            return (exact, 0.0);
+        // In wavelengths. Light-cone features are several times cheaper, so they afford more.
+        let (most, thin) = if self.has_plane_waves() { (6.0, 2.0) } else { (1.0, 0.5) };
+        if self.dimensions == 1 || exact <= room.min(most * wavelength) {
+            (exact, false)
+        } else {
+            (room.min(thin * wavelength), true)
         }
-        // Straight there and back, the amplitude falls by exp(−∫γ/c) = e⁻⁴.
-        let depth = room.min(SPONGE * wavelength);
-        (depth, 16.0 * speed / depth)
     }
 
     /// The earliest time at which anything can reach the face, at the top speed of 1.

@@ -19,8 +19,8 @@ pub(super) struct Reader<'a> {
     pub scope: Scope,
     /// The user's coordinates, in the order of the axes.
     pub coordinates: Vec<Formula>,
-    /// For each padded face, its index and the distance beyond the user's face.
-    pub beyond: Vec<(usize, Formula)>,
+    /// For each padded face, the distance beyond the user's face.
+    beyond: Vec<Formula>,
 }
 
 impl<'a> Reader<'a> {
@@ -41,12 +41,10 @@ impl<'a> Reader<'a> {
             (reader.frame.origin[axis], reader.extent[axis]) = (low - before * scale, end + after);
             let variable = Formula::variable(axis);
             let mut coordinate = reader.frame.origin[axis] + scale * &variable;
-            for (side, (depth, beyond, edge)) in
-                [(before, before - &variable, low), (after, &variable - end, high)].into_iter().enumerate()
-            {
+            for (depth, beyond, edge) in [(before, before - &variable, low), (after, &variable - end, high)] {
                 if depth > 0.0 {
                     coordinate = beyond.select(edge, coordinate);
-                    reader.beyond.push((2 * axis + side, beyond));
+                    reader.beyond.push(beyond);
                 }
             }
             reader.scope = reader.scope.with(name, coordinate.clone());
@@ -87,7 +85,7 @@ impl<'a> Reader<'a> {
 
     /// `formula` in the user's box, and 0 in the padding.
     pub fn cut_off(&self, formula: Formula) -> Formula {
-        self.beyond.iter().fold(formula, |formula, (_, beyond)| beyond.select(0.0, formula))
+        self.beyond.iter().fold(formula, |formula, beyond| beyond.select(0.0, formula))
     }
 }
 

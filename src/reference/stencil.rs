@@ -16,7 +16,7 @@ use crate::formula::{Formula, Point, TIME};
 use crate::problem::{Boundary, Problem, Wall};
 
 /// A node's couplings may add up to this many times a plain node's. A sliver of a cell gets more mass to keep to it.
-const STIFFEST: f64 = 3.0;
+const STIFFEST: f64 = 6.0;
 
 pub struct Stencil<'a> {
     pub problem: &'a Problem,

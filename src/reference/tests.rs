@@ -1,5 +1,8 @@
+use std::f64::consts::PI;
+
 use super::*;
-use crate::testing::{ROUGH, SOLVED, config, field, problem};
+use crate::norms::peak;
+use crate::testing::{DISC, ROUGH, SOLVED, config, field, problem, solved_in_2d};
 
 /// The true error, and the solver's estimate of it.
 fn errors(settings: &[&str], exact: &str) -> (f64, f64) {
@@ -63,4 +66,153 @@ fn a_damped_wave_leaves_an_absorbing_end_as_if_the_medium_went_on() {
             problem.frame.to_field(&solution.values, &problem.inside, &points)
         });
     assert!(relative_l2(&open, &long) < 1e-5, "{}", relative_l2(&open, &long));
+}
+
+/// The field, or its peak, at points in the user's units.
+fn read(settings: &[&str], points: &[Point], reading: Reading) -> Vec<f64> {
+    let (problem, typed) = (problem(settings), config(settings).settings.reference);
+    let points = problem.frame.to_points(points);
+    problem.frame.to_field(
+        &Reference::new(&problem, &typed).unwrap().solve(&points, reading).unwrap().values,
+        &problem.inside,
+        &points,
+    )
+}
+
+#[test]
+fn convergence_is_second_order_on_the_axis() {
+    let (settings, exact) = &solved_in_2d()[3];
+    assert_second_order(settings, exact, 2, 32);
+    let times: Vec<Point> = (0..50).map(|i| [0.0, 0.0, 0.0, 0.02 * f64::from(i)]).collect();
+    let exact: Vec<f64> =
+        times.iter().map(|point| (2.404825557695773f64.hypot(PI / 2.0) * point[TIME]).cos()).collect();
+    let [coarse, fine] = ["reference={cells=[32, 32], steps=96}", "reference={cells=[64, 64], steps=192}"]
+        .map(|grid| relative_l2(&read(&[&settings[..], &[grid]].concat(), &times, Reading::Field), &exact));
+    assert!((3.7..4.3).contains(&(coarse / fine)), "{coarse} and {fine}");
+}
+
+/// A staircase is first order: it would gain a factor of 4 here, and be off by 1e-2.
+#[test]
+fn curved_walls_and_interfaces_converge_faster_than_a_staircase() {
+    for (settings, exact) in solved_in_2d() {
+        let [coarse, fine] = ["reference.cells=[35, 35]", "reference.cells=[140, 140]"]
+            .map(|grid| errors(&[&settings[..], &[grid]].concat(), exact).0);
+        assert!(coarse / fine > 7.0 && fine < 1e-3, "{coarse} and {fine} for {settings:?}");
+    }
+}
+
+#[test]
+fn higher_orders_converge_at_their_order() {
+    let settings = [
+        "domain={x=[0, 1], y=[0, 1], t=[0, 0.2]}",
+        "boundary={x_min='neumann', x_max='dirichlet', default='periodic'}",
+        "initial.u=cos(2.5*pi*x)*sin(2*pi*y + 1)",
+    ];
+    // On nodes, so that interpolation adds nothing.
+    let points: Vec<Point> = (0..10).map(|i| [0.1 * f64::from(i), 0.3, 0.0, 0.2]).collect();
+    let exact: Vec<f64> = points
+        .iter()
+        .map(|p| (2.5 * PI * p[0]).cos() * (0.6 * PI + 1.0).sin() * (0.2 * PI * 10.25f64.sqrt()).cos())
+        .collect();
+    for order in [4, 6, 8] {
+        let [coarse, fine] = [10, 20].map(|cells| {
+            let grid = format!("reference={{cells=[{cells}, {cells}], steps=20000, order={order}}}");
+            relative_l2(&read(&[&settings[..], &[&grid]].concat(), &points, Reading::Field), &exact)
+        });
+        assert!(((coarse / fine).log2() - f64::from(order)).abs() < 0.3, "order {order}: {coarse} and {fine}");
+    }
+}
+
+/// Leapfrog conserves Σ mass·((u⁺ − u)²/dt² − u⁺·Lu) exactly, if the couplings are symmetric.
+#[test]
+fn energy_is_conserved_in_a_closed_box() {
+    let lumpy = "medium={speed='1 + y/4', density=1, region=[{where='(x - 0.3)^2 + y^2 < 0.1', speed=2, density=7}]}";
+    let round = [&DISC[..], &[lumpy, "initial.u=exp(-9*((x + 0.3)^2 + y^2))", "boundary.default=neumann"]].concat();
+    let cylinder = vec![
+        "domain={r=[0, 1], z=[0, 1], t=[0, 1]}",
+        "initial.u=exp(-20*(r^2 + (z - 0.4)^2))",
+        "boundary.default=neumann",
+    ];
+    let ring = vec![
+        "domain.y=[0, 1]",
+        "medium.density=2 + sin(2*pi*x)",
+        "initial.u=sin(2*pi*x)*y",
+        "boundary={default='periodic', y_min='neumann', y_max='neumann'}",
+    ];
+    for (settings, reach) in [(&round, 1), (&round, 3), (&cylinder, 1), (&cylinder, 2), (&ring, 4)] {
+        let problem = problem(settings);
+        let stencil = Stencil::new(&problem, Grid::new(&problem, &[30, 30], reach));
+        let (grid, dt, mut energies) =
+            (&stencil.grid, problem.extent[TIME] / stencil.fewest_steps() as f64, Vec::new());
+        leapfrog::run(&stencil, dt, 2000, |[_, before, now, after], _| {
+            let counted = stencil.slots.iter().filter(|&&slot| !grid.lines[0].periodic || grid.node(slot, 0) < 30);
+            let energy = |&i: &usize| {
+                stencil.mass[i] * ((after[i] - now[i]).powi(2) - after[i] * (after[i] - 2.0 * now[i] + before[i]))
+            };
+            energies.push(counted.map(energy).sum::<f64>());
+        });
+        let drift = peak(&energies[1..].iter().map(|energy| energy / energies[1] - 1.0).collect::<Vec<_>>());
+        assert!(energies[1] > 0.0 && drift < 1e-10, "{drift} for {settings:?} at reach {reach}");
+    }
+}
+
+#[test]
+fn an_interface_reflects_and_transmits_by_its_impedances() {
+    let medium = "medium={speed=1.5, density=1000, region=[{where='x > 0.5137', speed=2.8, density=1850}]}";
+    let settings = [medium, "boundary={x_min={type='dirichlet', value='exp(-((t - 0.1)/0.02)^2)'}, x_max='absorbing'}"];
+    let reflection = (2.8 * 1850.0 - 1500.0) / (2.8 * 1850.0 + 1500.0);
+    let crests =
+        [[0.2, 0.0, 0.0, 0.1 + (2.0 * 0.5137 - 0.2) / 1.5], [0.8, 0.0, 0.0, 0.1 + 0.5137 / 1.5 + (0.8 - 0.5137) / 2.8]];
+    assert!(relative_l2(&read(&settings, &crests, Reading::Field), &[reflection, 1.0 + reflection]) < 1e-5);
+}
+
+#[test]
+fn a_tone_loses_the_set_decibels_per_centimetre() {
+    let settings = [
+        "domain={x=[0, '3 cm'], t=[0, '90 us']}",
+        "medium={speed=1500, attenuation={loss='5 dB/cm', frequency='200 kHz'}}",
+        "boundary={x_min={type='dirichlet', signal={type='ramped_sine', frequency='200 kHz', cycles=8}}, x_max='absorbing'}",
+    ];
+    let last_period = |x: f64| (0..40).map(|i| [x, 0.0, 0.0, 85e-6 + 1.25e-7 * f64::from(i)]).collect::<Vec<Point>>();
+    let [near, far] = [0.005, 0.025].map(|x| crate::norms::rms(&read(&settings, &last_period(x), Reading::Field)));
+    assert!((20.0 * (near / far).log10() / 2.0 - 5.0).abs() < 1e-3, "{near} and {far}");
+}
+
+#[test]
+fn an_open_face_returns_under_a_thousandth_at_45_degrees() {
+    // The source, the face x = 1 and the probe form a right angle. The twin's box is too large to echo in time.
+    let trace: Vec<Point> = (0..300).map(|i| [0.6, 0.8, 0.0, 0.006 * f64::from(i)]).collect();
+    let flat = [
+        "domain={x=[0, 1], y=[-0.5, 1], t=[0, 1.8]}",
+        "domain={x=[-1, 2], y=[-1, 2], t=[0, 1.8]}",
+        "exp(-((x - 0.6)^2 + y^2)/0.005)",
+    ];
+    let round = [
+        "domain={r=[0, 1], z=[-0.5, 1], t=[0, 1.8]}",
+        "domain={r=[0, 3], z=[-1, 2], t=[0, 1.8]}",
+        "exp(-((r - 0.6)^2 + z^2)/0.005)",
+    ];
+    for [small, large, start] in [flat, round] {
+        let start = format!("initial.u={start}");
+        let open = read(
+            &[small, &start, "boundary.default=absorbing", "reference={cells=[80, 120], steps=260}"],
+            &trace,
+            Reading::Field,
+        );
+        let free = read(&[large, &start, "reference={cells=[240, 240], steps=260}"], &trace, Reading::Field);
+        let echo = peak(&open.iter().zip(&free).map(|(open, free)| open - free).collect::<Vec<_>>());
+        assert!(echo < 1e-3 * peak(&free), "{echo} of {} for {small}", peak(&free));
+    }
+}
+
+#[test]
+fn a_point_source_has_the_field_of_a_true_point_at_its_frequency() {
+    let source =
+        "source=[{position=[0, 0], amplitude=5, delay=0.25, signal={type='ramped_sine', frequency=2, cycles=2}}]";
+    let settings =
+        ["domain={r=[0, 1], z=[-1, 1], t=[0, 3]}", "boundary.default=absorbing", "reference.tolerance=1e-3", source];
+    let trace: Vec<Point> = (0..20).map(|i| [0.48, 0.64, 0.0, 2.5 + 0.025 * f64::from(i)]).collect();
+    let expected: Vec<f64> =
+        trace.iter().map(|p| 5.0 * (4.0 * PI * (p[TIME] - 1.05)).sin() / (4.0 * PI * 0.8)).collect();
+    assert!(relative_l2(&read(&settings, &trace, Reading::Field), &expected) < 1e-3);
 }

@@ -2,7 +2,7 @@ use super::*;
 use crate::config::schema::DecayKind;
 use crate::method::Decay;
 use crate::network::DeviceChoice;
-use crate::testing::{ROUGH, SOLVED, config};
+use crate::testing::{ROUGH, SOLVED, config, solved_in_2d};
 
 const QUICK_NETWORK: [&str; 2] = ["network.hidden=[12, 12]", "sampling={interior=300, boundary=60, initial=30}"];
 
@@ -21,6 +21,16 @@ fn the_automatic_method_solves_smooth_and_rough_problems_under_soft_and_hard_con
         for constraints in ["constraints={}", "constraints={initial='hard', boundary='hard'}"] {
             let error = error(&[settings, &[constraints, "auto.tolerance=1e-5"][..]].concat(), exact);
             assert!(error < 5e-5, "{error} for {exact} with {constraints}");
+        }
+    }
+}
+
+#[test]
+fn curved_walls_the_axis_and_interfaces_are_solved_under_soft_and_hard_constraints() {
+    for (settings, exact) in solved_in_2d() {
+        for constraints in ["constraints={}", "constraints={initial='hard', boundary='hard'}"] {
+            let error = error(&[&settings[..], &[constraints, "auto.tolerance=1e-4"]].concat(), exact);
+            assert!(error < 3e-4, "{error} for {settings:?} with {constraints}");
         }
     }
 }

@@ -82,3 +82,37 @@ fn a_damaged_run_folder_is_refused() {
     desk.write("run/weights.safetensors", &whole[..whole.len() / 2]);
     desk.assert_refuses("predict run", "damaged");
 }
+
+#[test]
+fn both_solvers_record_traces_snapshots_and_the_peak_map() {
+    let desk = Desk::new();
+    desk.stdout("train string.toml --out run");
+    desk.write("sensors.csv", "x [cm]\n50\n25\n");
+    let root_half = EXPECTED[0];
+    for solver in ["fdm string.toml", "predict run"] {
+        let traces = desk.stdout(&format!("{solver} --sensors sensors.csv"));
+        assert!(traces.starts_with("x,t,u\n0.5,0.0,") && traces.lines().count() == 1 + 2 * 101, "{traces}");
+        assert_close(&last_column(&traces)[100..102], &[-1.0, -root_half], 1e-6);
+        assert_close(
+            &last_column(&desk.stdout(&format!("{solver} --sensors sensors.csv --peak"))),
+            &[1.0, root_half],
+            1e-5,
+        );
+        desk.stdout(&format!("{solver} --snapshots 125ms,1 --out field.npy --force"));
+        let field: ndarray::Array2<f64> = ndarray_npy::read_npy(desk.0.path().join("field.npy")).unwrap();
+        assert_close(&[field[[0, 500]], field[[1, 250]]], &EXPECTED, 1e-6);
+        desk.assert_refuses(&format!("{solver} --snapshots 5"), "outside the time span");
+    }
+}
+
+#[test]
+fn the_field_is_nan_beyond_a_curved_wall() {
+    let desk = Desk::new();
+    desk.stdout("init drum");
+    desk.write("points.csv", "x,y,t\n0.17,0.17,0.001\n0.18,0,0.001\n");
+    desk.stdout("train drum.toml --out run --set auto.tolerance=1e-2 --set reference.tolerance=1e-2");
+    for solver in ["fdm drum.toml --set reference.tolerance=1e-2", "predict run"] {
+        let values = last_column(&desk.stdout(&format!("{solver} --points points.csv")));
+        assert!(values[0].is_nan() && values[1].abs() < 1e-6, "{values:?}");
+    }
+}
