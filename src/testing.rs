@@ -80,6 +80,20 @@ pub const ROUGH: &[(&[&str], &str)] = &[
         ],
         "2*(0 < t - x < 0.4)*cos(3*(t - x))",
     ),
+    // The impedance triples at x = 0.4, so half of the wave comes back.
+    (
+        &[
+            "medium={speed=1, density=1, region=[{where='x > 0.4', speed=2, density=1.5}]}",
+            "boundary.x_min={type='dirichlet', value='sin(9*t)'}",
+            "boundary.x_max=absorbing",
+            "domain.t=[0, 0.8]",
+        ],
+        "(x < 0.4)*(sin(9*max(t - x, 0)) + sin(9*max(t + x - 0.8, 0))/2) + (x >= 0.4)*1.5*sin(9*max(t - 0.2 - x/2, 0))",
+    ),
+    (
+        &["source.0.value=(t < 0.3)*cos(pi*x)", "boundary.default=neumann"],
+        "cos(pi*x)*(cos(pi*max(t - 0.3, 0)) - cos(pi*t))/pi^2",
+    ),
     (
         &["boundary.x_min={type='neumann', value=1}", "boundary.x_max=neumann", "domain.t=[0, 1.5]"],
         "max(t - x, 0) + max(t + x - 2, 0)",

@@ -5,7 +5,8 @@
 
 use super::{Ansatz, Part};
 use crate::formula::{Formula, Function, LEAN, TIME};
-use crate::problem::{Boundary, Face, Problem, Wall};
+use crate::norms::{peak, rms};
+use crate::problem::{Boundary, Face, Operator, Place, Problem, Surface, Wall};
 
 /// The family of distance functions and blends.
 #[derive(Clone, Copy)]
@@ -94,17 +95,45 @@ impl Shapes {
         ansatz.parts.extend(echoes);
     }
 
+    /// Where the initial and boundary values disagree and no front carries the difference, whichever was imposed last
+    /// has spoilt the other. With d the distance to the boundary, d²/(d² + t²) is 1 and flat at the start, and 0 and flat
+    /// on the boundary, so it mends one without touching the other.
+    pub fn mend_corners(ansatz: &mut Ansatz, problem: &Problem) {
+        let faces = problem.faces.iter().filter(|face| face.boundary.robin().is_some());
+        let depths = faces
+            .map(|face| Formula::variable(face.axis) - face.position)
+            .chain(problem.wall.iter().map(|wall| depth(&wall.surface)));
+        // 1/d² adds up over the boundaries; the tiny term keeps the corner itself finite.
+        let nearness: Formula = depths.map(|depth| 1.0 / (depth.pow(2.0) + 1e-40)).sum();
+        let at_start = 1.0 / (1.0 + Formula::variable(TIME).pow(2.0) * nearness);
+        let is_off = |gap: &Formula, place: Place| peak(&gap.values(&problem.survey(place, 1024))) > 1e-10;
+        if let Some((wall, (a, b, value))) = problem.wall.as_ref().and_then(|wall| Some((wall, wall.boundary.robin()?)))
+        {
+            let operator = Operator { value: a.into(), ..Operator::along(&problem.normal(Place::Wall), &b.into()) };
+            let (gap, depth) = (value - operator.apply(&ansatz.lift), depth(&wall.surface));
+            if is_off(&gap, Place::Wall) {
+                ansatz.lift = &ansatz.lift
+                    + (1.0 - &at_start)
+                        * gap.displaced(&toward(&depth, 1.0))
+                        * if b == 0.0 { 1.0.into() } else { -depth };
+            }
+        }
+        let gap = &problem.initial_value - ansatz.lift.substitute(TIME, 0.0);
+        if is_off(&gap, Place::Start) {
+            ansatz.lift = &ansatz.lift + at_start * gap;
+        }
+    }
+
     /// The condition on a curved wall. A lift has no simple trace there, so this comes first, while the lift is 0;
     /// what the initial state adds later meets the wall's condition with a value of 0, if the data agree.
     pub fn fix_wall(self, ansatz: &mut Ansatz, wall: &Wall) {
         let (Wall { surface, .. }, Some((a, b, value))) = (wall, wall.boundary.robin()) else { return };
-        let slope = crate::norms::rms(&surface.steepness().call(Function::Sqrt).values(&surface.points));
+        let slope = slope(surface);
         if b == 0.0 {
             ansatz.lift = value;
             return ansatz.multiply_parts(&self.ramp(&(&surface.level / slope), 1.0 / slope));
         }
-        // The distance to first order at the wall, and smooth where the level is flat.
-        let depth = &surface.level / (surface.steepness() + slope * slope * &surface.level).call(Function::Sqrt);
+        let depth = depth(surface);
         ansatz.lift = -(&depth * value);
         // (1 + a·d)·M₁(nearest point of the wall) + d²·M₂, where the sign of the last input tells M₁ from M₂.
         // `echo` would do with one function, but on a closed wall that one is too rough to fit.
@@ -121,9 +150,24 @@ fn echo(parts: &[Part], depth: &Formula, a: f64, blend: Formula) -> Vec<Part> {
     moved(parts, depth, 0.5, &(-(2.0 + a * depth) * blend))
 }
 
+/// The typical slope of the level on the surface.
+fn slope(surface: &Surface) -> f64 {
+    rms(&surface.steepness().call(Function::Sqrt).values(&surface.points))
+}
+
+/// The distance to first order at the surface, and smooth where the level is flat.
+fn depth(surface: &Surface) -> Formula {
+    &surface.level / (surface.steepness() + slope(surface).powi(2) * &surface.level).call(Function::Sqrt)
+}
+
+/// The position `share` of the way to where the depth is 0.
+fn toward(depth: &Formula, share: f64) -> [Formula; 3] {
+    std::array::from_fn(|axis| Formula::variable(axis) - share * depth * depth.derivative(axis))
+}
+
 /// `weight` times the parts, taken `share` of the way to where the depth is 0.
 fn moved(parts: &[Part], depth: &Formula, share: f64, weight: &Formula) -> Vec<Part> {
-    let position = std::array::from_fn(|axis| Formula::variable(axis) - share * depth * depth.derivative(axis));
+    let position = toward(depth, share);
     let part = |part: &Part| Part {
         factor: weight * part.factor.displaced(&position),
         inputs: part.inputs.iter().map(|input| input.displaced(&position)).collect(),

@@ -52,6 +52,27 @@ fn hard_constraints_hold_to_rounding_for_an_untrained_network() {
 }
 
 #[test]
+fn values_that_disagree_at_a_corner_are_both_met_everywhere_else() {
+    let bump = ["domain.y=[0, 1]", "initial.u=exp(-9*(x - 0.3)^2 - 7*y^2)"];
+    for settings in [
+        bump.to_vec(),
+        [&bump[..], &["boundary.default=neumann"]].concat(),
+        [&bump[..], &crate::testing::DISC].concat(),
+        vec!["initial.u=1", "constraints.fronts=false"],
+    ] {
+        let (problem, method) = method(&[&settings[..], &HARD].concat());
+        let piece = untrained(&problem, &method, &Transform::new(&problem, &method).unwrap());
+        for condition in
+            problem.conditions().iter().filter(|condition| matches!(condition.term, Term::Initial | Term::Boundary(_)))
+        {
+            let worst =
+                peak(&piece.residuals(condition, &problem.survey(condition.place, 200))) / condition.natural_size;
+            assert!(worst < 1e-12, "{:?} is off by {worst} in {settings:?}", condition.term);
+        }
+    }
+}
+
+#[test]
 fn the_polynomial_transforms_are_the_papers() {
     for (initial, boundary, expected) in [
         ("hard", "hard", "x*(1 - x)*t*7 + (1 - x)*sin(4*pi*t)"),

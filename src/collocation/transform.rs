@@ -81,8 +81,7 @@ impl<'a> Transform<'a> {
             (phase + 0.4).call(Function::Sin)
         };
         // Later windows are built the same way, so the first speaks for all; a formula must hold throughout.
-        let windows = if self.typed.is_some() { 1 } else { method.network.windows };
-        let span = [0.0, self.problem.extent[TIME] / windows as f64];
+        let span = if self.typed.is_some() { [0.0, self.problem.extent[TIME]] } else { method.spans(self.problem)[0] };
         let points = self.problem.positions(
             condition.place,
             span,
@@ -120,6 +119,9 @@ impl<'a> Transform<'a> {
         }
         if constraints.boundary == Enforcement::Hard {
             (0..problem.dimensions).for_each(|axis| shapes.fix_axis(&mut ansatz, problem, axis));
+            if automatic && constraints.initial == Enforcement::Hard && span[0] == 0.0 {
+                Shapes::mend_corners(&mut ansatz, problem);
+            }
         }
         ansatz
     }

@@ -39,7 +39,12 @@ impl Growth {
         Ok(Self {
             level,
             tolerance: positive("auto.tolerance", typed.tolerance.unwrap_or(1e-12))?,
-            budget: effort * [6e11, 3e12, 3e12][problem.dimensions - 1] * (1.0 + cycles / 5.0),
+            budget: effort
+                * if problem.dimensions == 1 {
+                    6e11 * (1.0 + cycles / 5.0).sqrt()
+                } else {
+                    3e12 * (1.0 + cycles / 5.0)
+                },
             memory: 3.0 * GIB * effort.clamp(1.0, 2.6),
         })
     }
@@ -98,10 +103,11 @@ impl Method {
             (self.rows(problem), self.architecture(problem).features as f64, self.network.windows as f64);
         // Later windows reuse the factorisation, unless a hard start sets the first apart or the points move.
         let solves = self.stages.iter().map(|stage| stage.steps() as f64).sum::<f64>();
+        let jumps = problem.source_jumps().len() as f64;
         let factorizations = match self.constraints.initial {
             _ if self.sampling.adaptive => solves * windows,
-            Enforcement::Hard => windows.min(2.0),
-            Enforcement::Soft => 1.0,
+            Enforcement::Hard => windows.min(2.0) + jumps,
+            Enforcement::Soft => 1.0 + jumps,
         };
         // Each window evaluates the features where it joins the one before, and at its fresh points.
         let evaluated = rows * factorizations + windows * (2.0 * self.sampling.initial as f64 + rows / 8.0);

@@ -174,9 +174,15 @@ impl Method {
         }
     }
 
-    /// The windows of time, in order.
+    /// The windows of time, in order. A sum of sines cannot follow a jump in the source, so a window ends at each.
     pub fn spans(&self, problem: &Problem) -> Vec<[f64; 2]> {
-        let edge = |index: usize| problem.extent[TIME] * (index as f64 / self.network.windows as f64);
-        (0..self.network.windows).map(|index| [edge(index), edge(index + 1)]).collect()
+        let (end, jumps) =
+            (problem.extent[TIME], if self.network.hidden.is_empty() { problem.source_jumps() } else { Vec::new() });
+        let divide = |ends: &[f64]| {
+            let (first, length) = (ends[0], ends[1] - ends[0]);
+            let count = (length / end * self.network.windows as f64).ceil();
+            (0..count as usize).map(move |index| [index, index + 1].map(|edge| first + length * (edge as f64 / count)))
+        };
+        [&[0.0], &jumps[..], &[end]].concat().windows(2).flat_map(divide).collect()
     }
 }

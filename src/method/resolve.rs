@@ -72,13 +72,9 @@ fn constraints(typed: &schema::Constraints, problem: &Problem) -> Result<Constra
     let transform = typed.transform.as_deref().unwrap_or("auto").trim();
     let transform =
         ["auto", "polynomial"].into_iter().find(|name| name.eq_ignore_ascii_case(transform)).unwrap_or(transform);
-    let available = transform == "auto" && problem.dimensions == 1 && problem.interfaces.is_empty();
+    let available = transform == "auto" && problem.dimensions == 1;
     let fronts = typed.fronts.unwrap_or(available);
-    require(
-        available || !fronts,
-        "constraints.fronts",
-        "needs one dimension, no interface and transform = \"auto\"; remove it",
-    )?;
+    require(available || !fronts, "constraints.fronts", "needs one dimension and transform = \"auto\"; remove it")?;
     Ok(Constraints {
         initial: typed.initial,
         boundary: typed.boundary,

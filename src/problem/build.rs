@@ -184,6 +184,9 @@ impl Reader<'_> {
             .map(|(index, source)| self.source(&problem, &format!("source.{index}"), source, per_time(2)));
         problem.source =
             sources.map(|source| Ok(self.cut_off(source? * (duration * duration)))).sum::<Result<Formula>>()?;
+        if problem.dimensions == 1 {
+            problem.find_interfaces()?;
+        }
         self.boundaries(&mut problem, field).map(|()| problem)
     }
 }

@@ -69,7 +69,7 @@ impl Reader<'_> {
         }
         (problem.speed, problem.density, problem.damping) =
             (speed * (self.frame.duration / self.frame.length), density, damping * self.frame.duration);
-        problem.interfaces = interfaces(problem)?;
+        problem.find_interfaces()?;
         // A region too small for the survey still shows beside its interface.
         let beside = problem
             .interfaces
@@ -113,10 +113,22 @@ impl Reader<'_> {
     }
 }
 
-/// The surfaces across which the medium jumps, whether by a region or by a comparison in a formula.
+impl Problem {
+    /// The fixed surfaces across which the medium jumps, by a region or by a comparison in a formula.
+    /// In 1D the edges of a source count too: they cost little there, and u_xx jumps at them.
+    pub(super) fn find_interfaces(&mut self) -> Result<()> {
+        self.interfaces = interfaces(self)?;
+        Ok(())
+    }
+}
+
 fn interfaces(problem: &Problem) -> Result<Vec<Surface>> {
-    let (properties, extent) =
-        ([&problem.speed, &problem.density, &problem.damping], &problem.extent[..problem.dimensions]);
+    let (extent, span) = (&problem.extent[..problem.dimensions], problem.extent[TIME]);
+    let source = [0.19, 0.43, 0.71, 0.97].map(|fraction| problem.source.substitute(TIME, fraction * span));
+    let properties: Vec<&Formula> = [&problem.speed, &problem.density, &problem.damping]
+        .into_iter()
+        .chain(source.iter().filter(|_| problem.dimensions == 1))
+        .collect();
     let in_domain = |_: &Surface, points: &[Point]| {
         let clear_of_faces =
             |point: &Point| extent.iter().zip(point).all(|(length, x)| (1e-9..1.0 - 1e-9).contains(&(x / length)));
@@ -128,11 +140,16 @@ fn interfaces(problem: &Problem) -> Result<Vec<Surface>> {
     };
     let jumps_across = |surface: &Surface| {
         properties.iter().any(|property| {
+            let size = crate::norms::peak(&property.values(&problem.survey(Place::Start, 256)));
             let [before, after] = [-1.0, 1.0].map(|side| surface.beside(property, side).values(&surface.points));
-            before.iter().zip(after).any(|(before, after)| (after - before).abs() > 1e-8 * (after + before))
+            before.iter().zip(after).any(|(before, after)| (after - before).abs() > 1e-8 * size)
         })
     };
-    let gates = properties.into_iter().cloned().sum::<Formula>().gates(&[0, 1, 2]);
+    let all = &problem.speed
+        + &problem.density
+        + &problem.damping
+        + if problem.dimensions == 1 { &problem.source } else { &problem.speed };
+    let gates: Vec<Formula> = all.gates(&[0, 1, 2]).into_iter().filter(|gate| !gate.depends_on(TIME)).collect();
     require(gates.len() <= 16 * MAX_INTERFACES, "medium", "has too many comparisons; use a map")?;
     let mut found: Vec<Surface> = Vec::new();
     for surface in gates

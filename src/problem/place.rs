@@ -1,7 +1,7 @@
 //! The parts of the domain, and points on them.
 
 use super::{Problem, Surface};
-use crate::formula::{LEAN, Point, TIME};
+use crate::formula::{Formula, LEAN, Point, TIME};
 use crate::norms::peak;
 use crate::sampling::spread;
 
@@ -108,6 +108,16 @@ impl Problem {
                 .collect();
             peak(&(drive.leaning(axis, LEAN) - drive.leaning(axis, -LEAN)).values(&rims)) > noticeable
         })
+    }
+
+    /// The times at which the source jumps everywhere at once, as when it is switched off.
+    pub fn source_jumps(&self) -> Vec<f64> {
+        let gates = self.source.gates(&[TIME]).into_iter().filter(|gate| !gate.depends_on_any(&[0, 1, 2]));
+        let mut times = gates.map(|gate| gate.select(1.0, 0.0)).sum::<Formula>().switches(TIME, self.extent[TIME]);
+        let (points, step) =
+            (self.survey(Place::Interior, 1024), self.source.leaning(TIME, LEAN) - self.source.leaning(TIME, -LEAN));
+        times.retain(|&t| peak(&step.substitute(TIME, t).values(&points)) > 1e-6 * peak(&self.source.values(&points)));
+        times
     }
 
     /// The boundaries and the interfaces, each with its size in space: a count in 1D, a length in 2D, an area in 3D.

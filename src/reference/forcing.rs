@@ -38,7 +38,7 @@ impl Forcing {
             (1.0 / offsets.len() as f64, offsets.into_iter().map(moved))
         };
         // A source fills the volume, so it affords fewer samples than a face.
-        let most = if axes.len() == grid.lines.len() { 16 } else { 256 };
+        let most = if axes.len() == grid.lines.len() && axes.len() > 1 { 16 } else { 256 };
         let Some(pairs) = formula.separated() else {
             let (share, points) = spread(formula, most / 16);
             let points: Vec<Point> = points.flatten().collect();

@@ -39,10 +39,15 @@ impl Line {
         self.ends[0] + (node - self.layers[0] as f64) * self.spacing
     }
 
-    /// The coordinate in the box whose medium holds at `coordinate`.
+    /// The coordinate in the box whose medium holds at `coordinate`: a layer continues its face, and any other face is
+    /// a mirror, so that the mean over a cell on it is the mean over the half inside.
     pub fn fold(&self, coordinate: f64) -> f64 {
-        let [low, high] = self.ends;
-        if self.periodic { low + (coordinate - low).rem_euclid(high - low) } else { coordinate.clamp(low, high) }
+        let ([low, high], inside) = (self.ends, coordinate.clamp(self.ends[0], self.ends[1]));
+        match self.layers[usize::from(coordinate > high)] {
+            _ if self.periodic => low + (coordinate - low).rem_euclid(high - low),
+            0 => 2.0 * inside - coordinate,
+            _ => inside,
+        }
     }
 
     /// How far into a layer a node lies, in cells, and which layer that is; negative in the box.

@@ -16,7 +16,7 @@ use crate::formula::{Formula, Point, TIME};
 use crate::problem::{Boundary, Problem, Wall};
 
 /// A node's couplings may add up to this many times a plain node's. A sliver of a cell gets more mass to keep to it.
-const STIFFEST: f64 = 6.0;
+const STIFFEST: f64 = 4.0;
 
 pub struct Stencil<'a> {
     pub problem: &'a Problem,
@@ -310,11 +310,12 @@ fn wall_areas(problem: &Problem, grid: &Grid, cells: &Cells, nodes: &[usize]) ->
     let mut squares = vec![0.0; slots.len()];
     for (axis, line) in grid.lines.iter().enumerate() {
         let across: Vec<usize> = (0..grid.lines.len()).filter(|other| *other != axis).collect();
-        let [before, after] =
-            [-1.0, 1.0].map(|side| cells.mean(&open, &slots, half_cell(axis).map(|half| side * half), &across));
+        let [before, middle, after] =
+            [-1.0, 0.0, 1.0].map(|side| cells.mean(&open, &slots, half_cell(axis).map(|half| side * half), &across));
         for (index, square) in squares.iter_mut().enumerate() {
             let on_face = grid.is_on(slots[index], 2 * axis) || grid.is_on(slots[index], 2 * axis + 1);
-            *square += ((after[index] - before[index]) / (line.spacing * if on_face { 0.5 } else { 1.0 })).powi(2);
+            let change = if on_face { 2.0 * (after[index] - middle[index]) } else { after[index] - before[index] };
+            *square += (change / line.spacing).powi(2);
         }
     }
     slots

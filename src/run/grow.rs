@@ -11,10 +11,9 @@ use crate::problem::Problem;
 
 /// A round helps if it leaves less than this share of the best residual so far.
 const PROGRESS: f64 = 0.7;
-/// Below this residual, rounds that do not help have met rounding error.
-/// Above it, the data may hold a frequency that only a later round reaches.
-const ROUNDING_REGIME: f64 = 1e-8;
-const PATIENCE: usize = 6;
+/// Rounds without progress after which a small residual counts as stalled. A large one never does:
+/// the data may hold a frequency that only a later round reaches.
+const PATIENCE: usize = 2;
 /// Below this residual few users want more digits, so only `THRIFT` of the budget is spent on them.
 const AMPLE: f64 = 1e-5;
 const THRIFT: f64 = 0.15;
@@ -51,7 +50,7 @@ pub fn train_and_grow(
         let budget = growth.budget * if leader.fresh_residual < AMPLE { THRIFT } else { 1.0 };
         let stop = match Method::grown(settings, problem, level, widening, budget - spent) {
             _ if leader.fresh_residual <= growth.tolerance => Stop::Tolerance,
-            _ if idle_rounds >= if leader.fresh_residual < ROUNDING_REGIME { 2 } else { PATIENCE } => Stop::Stalled,
+            _ if idle_rounds >= PATIENCE && leader.fresh_residual < AMPLE => Stop::Stalled,
             None => Stop::Budget,
             Some(next) => {
                 (transform, method, best) = (Transform::new(problem, &next)?, next, Some(leader));

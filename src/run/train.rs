@@ -68,6 +68,7 @@ struct Trainer<'a> {
     problem: &'a Problem,
     method: &'a Method,
     compute: &'a Compute,
+    windows: usize,
     observer: Observer<'a>,
     history: Vec<HistoryRow>,
     factored: Option<Factored>,
@@ -80,9 +81,18 @@ pub fn train(
     compute: &Compute,
     observer: Observer,
 ) -> Result<Trained> {
-    let mut trainer = Trainer { problem, method: &method, compute, observer, history: Vec::new(), factored: None };
+    let spans = method.spans(problem);
+    let mut trainer = Trainer {
+        problem,
+        method: &method,
+        compute,
+        windows: spans.len(),
+        observer,
+        history: Vec::new(),
+        factored: None,
+    };
     let (mut pieces, mut stages, mut fresh_loss) = (Vec::<Piece>::new(), Vec::<StageSummary>::new(), 0.0_f64);
-    for (window, span) in method.spans(problem).into_iter().enumerate() {
+    for (window, span) in spans.into_iter().enumerate() {
         let ansatz = transform.ansatz(&method, span);
         let mut loss = Loss::new(problem, &method, transform, &ansatz, span, pieces.last());
         let mut network = pieces.last().map_or_else(
@@ -129,7 +139,7 @@ impl Trainer<'_> {
         let (method, stage, started) = (self.method, &self.method.stages[index], Instant::now());
         (self.observer)(Event::Stage {
             stage,
-            window: (window, method.network.windows),
+            window: (window, self.windows),
             bytes: method.memory(self.problem, stage),
         });
         if let Some(name) = loss

@@ -9,6 +9,7 @@ mod ray;
 mod series;
 
 use std::array::from_fn;
+use std::collections::BTreeMap;
 use std::f64::consts::PI;
 
 use crate::formula::{Formula, Function, LEAN, Point, TIME};
@@ -18,7 +19,7 @@ use ray::{Ray, State, spatial};
 use series::{ORDER, Series};
 
 const NEGLIGIBLE: f64 = 1e-11;
-const MAX_FRONTS: usize = 20_000;
+const MAX_FRONTS: usize = 3000;
 
 pub struct Front {
     pub origin: Point,
@@ -35,40 +36,44 @@ pub struct Front {
 
 /// A front as it sets out.
 struct Launch {
-    /// 0 to the left and 1 to the right; also the face that it will reach.
+    layer: usize,
+    /// 0 to the left and 1 to the right; also the end of its layer that it will reach.
     way: usize,
     x: f64,
     t: f64,
     strength: Series,
+    primary: bool,
 }
 
 struct Tracker<'a> {
     problem: &'a Problem,
-    rays: [Ray; 2],
+    /// The ends of the layers between the interfaces, ascending.
+    edges: Vec<f64>,
+    /// For each layer and way.
+    rays: Vec<[Ray; 2]>,
 }
 
 /// Every front within the time span. There are none to follow in more dimensions, or in a rough medium.
 pub fn trace(problem: &Problem) -> Vec<Front> {
-    let rays = (problem.dimensions == 1 && problem.interfaces.is_empty())
-        .then(|| Some([Ray::new(problem, -1.0)?, Ray::new(problem, 1.0)?]))
-        .flatten();
-    let Some(tracker) = rays.map(|rays| Tracker { problem, rays }) else { return Vec::new() };
-    let mut waiting: std::collections::VecDeque<_> =
-        tracker.sent_by_data().into_iter().map(|launch| (launch, true)).collect();
-    let mut fronts = Vec::new();
-    while let Some((launch, primary)) = waiting.pop_front().filter(|_| fronts.len() < MAX_FRONTS) {
-        let Some((front, arrival)) = tracker.follow(&launch, primary) else { continue };
-        fronts.push(front);
-        if arrival < problem.extent[TIME] {
-            let incoming = tracker.rays[launch.way].at(problem.faces[launch.way].position).times(launch.strength);
-            let mut states = [State::default(); 2];
-            states[launch.way] = incoming;
-            waiting.extend(
-                tracker.sent_by_ends(arrival, states, [Series::default(); 2]).into_iter().map(|launch| (launch, false)),
-            );
+    let Some(tracker) = (problem.dimensions == 1).then(|| Tracker::new(problem)).flatten() else { return Vec::new() };
+    // In order of time. Echoes that took different paths to the same place and time add up to one front.
+    let mut waiting: BTreeMap<_, Launch> = BTreeMap::new();
+    let (mut fronts, mut sent) = (Vec::new(), tracker.sent_by_data());
+    loop {
+        for launch in sent.drain(..) {
+            let key = ((launch.t * 1e12).round() as u64, launch.layer, launch.way, launch.x.to_bits());
+            waiting.entry(key).and_modify(|known| known.strength = known.strength + launch.strength).or_insert(launch);
+        }
+        let Some((_, launch)) = waiting.pop_first().filter(|_| fronts.len() < MAX_FRONTS) else { return fronts };
+        if let Some((front, arrival)) = tracker.follow(&launch) {
+            fronts.push(front);
+            if arrival < problem.extent[TIME] {
+                sent.extend(
+                    tracker.scatter(&launch, arrival).into_iter().map(|echo| Launch { primary: false, ..echo }),
+                );
+            }
         }
     }
-    fronts
 }
 
 /// The time derivatives of `f` at `t`, on one side of any kink there.
@@ -77,7 +82,34 @@ fn taylor(f: &Formula, t: f64, side: f64) -> Series {
     Series(from_fn(|p| derivatives[p].value([0.0, 0.0, 0.0, t])))
 }
 
-impl Tracker<'_> {
+impl<'a> Tracker<'a> {
+    fn new(problem: &'a Problem) -> Option<Self> {
+        let mut edges: Vec<f64> = problem
+            .interfaces
+            .iter()
+            .flat_map(|surface| &surface.points)
+            .map(|point| point[0])
+            .chain([0.0, problem.extent[0]])
+            .collect();
+        edges.sort_by(f64::total_cmp);
+        edges.dedup_by(|a, b| *a - *b < 1e-10);
+        let rays = edges.windows(2).map(|ends| {
+            Some([Ray::new(problem, -1.0, [ends[0], ends[1]])?, Ray::new(problem, 1.0, [ends[0], ends[1]])?])
+        });
+        Some(Self { problem, rays: rays.collect::<Option<_>>()?, edges })
+    }
+
+    /// What sets out when a front reaches the end of its layer.
+    fn scatter(&self, launch: &Launch, arrival: f64) -> Vec<Launch> {
+        let (edge, mut states) = (launch.layer + launch.way, [State::default(); 2]);
+        states[launch.way] = self.rays[launch.layer][launch.way].at(self.edges[edge]).times(launch.strength);
+        if edge == 0 || edge == self.rays.len() {
+            self.sent_by_ends(arrival, states, [Series::default(); 2])
+        } else {
+            self.junction([edge - 1, edge], [self.edges[edge]; 2], arrival, [states[1], states[0]]).into()
+        }
+    }
+
     fn sent_by_data(&self) -> Vec<Launch> {
         let problem = self.problem;
         // ∂ₜⁿu at the start follows from the equation: u_tt = D u − γ u_t + s.
@@ -92,9 +124,13 @@ impl Tracker<'_> {
                 flux: Series(from_fn(|p| at(&start[p].derivative(0)))).integral(),
             }
         };
-        let kinks = start[..3].iter().cloned().sum::<Formula>().switches(0, problem.extent[0]);
-        let mut launches: Vec<Launch> =
-            kinks.iter().flat_map(|&x| self.junction([x; 2], 0.0, [state(x, -1.0), state(x, 1.0)])).collect();
+        let mut kinks = start[..3].iter().cloned().sum::<Formula>().switches(0, problem.extent[0]);
+        kinks.retain(|x| self.edges.iter().all(|edge| (x - edge).abs() > 1e-10));
+        let within = kinks.into_iter().map(|x| (x, [self.edges.partition_point(|edge| *edge < x) - 1; 2]));
+        let between = (1..self.rays.len()).map(|edge| (self.edges[edge], [edge - 1, edge]));
+        let at_start =
+            |(x, layers): (f64, [usize; 2])| self.junction(layers, [x; 2], 0.0, [state(x, -1.0), state(x, 1.0)]);
+        let mut launches: Vec<Launch> = within.chain(between).flat_map(at_start).collect();
 
         let drive = |face: usize, t: f64, side: f64| {
             problem.faces[face].boundary.drive().map_or(Series::default(), |f| taylor(f, t, side))
@@ -121,10 +157,12 @@ impl Tracker<'_> {
     /// The fronts that make `states` meet the conditions at the two ends, given the jumps in what drives them.
     fn sent_by_ends(&self, t: f64, states: [State; 2], drives: [Series; 2]) -> Vec<Launch> {
         if matches!(self.problem.faces[0].boundary, Boundary::Periodic) {
-            return self.junction([self.problem.extent[0], 0.0], t, [states[1], states[0]]).into();
+            return self
+                .junction([self.rays.len() - 1, 0], [self.problem.extent[0], 0.0], t, [states[1], states[0]])
+                .into();
         }
         let send = |(index, face): (usize, &Face)| {
-            let (way, x) = (1 - index, face.position);
+            let (layer, way, x) = (index * (self.rays.len() - 1), 1 - index, face.position);
             // Conditions on ∂u/∂n are integrated once over time, so that an impulse is an ordinary jump.
             let left_side = |state: State| match face.boundary {
                 Boundary::Robin { b: 0.0, .. } => state.value,
@@ -137,30 +175,37 @@ impl Tracker<'_> {
             } else {
                 drives[index]
             };
-            Launch { way, x, t, strength: (right_side - left_side(states[index])) / left_side(self.rays[way].at(x)) }
+            Launch {
+                layer,
+                way,
+                x,
+                t,
+                strength: (right_side - left_side(states[index])) / left_side(self.rays[layer][way].at(x)),
+                primary: true,
+            }
         };
         self.problem.faces.iter().enumerate().map(send).collect()
     }
 
     /// The two fronts that make u and ∇u/ρ agree between a left and a right side, at `x[0]` and `x[1]`.
-    fn junction(&self, x: [f64; 2], t: f64, sides: [State; 2]) -> [Launch; 2] {
+    fn junction(&self, layers: [usize; 2], x: [f64; 2], t: f64, sides: [State; 2]) -> [Launch; 2] {
         let per_density = |side: usize, state: State| State {
-            flux: state.flux * self.problem.density.value([x[side], 0.0, 0.0, 0.0]).recip(),
+            flux: state.flux * self.rays[layers[side]][side].value(&self.problem.density, x[side]).recip(),
             ..state
         };
-        let [left, right] = from_fn(|side| per_density(side, self.rays[side].at(x[side])));
+        let [left, right] = from_fn(|side| per_density(side, self.rays[layers[side]][side].at(x[side])));
         let [before, after] = from_fn(|side| per_density(side, sides[side]));
         let (value, flux) = (after.value - before.value, after.flux - before.flux);
         // L·left − R·right = the gap, by Cramer's rule.
         let determinant = right.value * left.flux - left.value * right.flux;
         let strengths = [right, left].map(|other| (other.value * flux - other.flux * value) / determinant);
-        from_fn(|way| Launch { way, x: x[way], t, strength: strengths[way] })
+        from_fn(|way| Launch { layer: layers[way], way, x: x[way], t, strength: strengths[way], primary: true })
     }
 
     /// The front, and when it reaches the end; `None` if it is too weak to matter.
-    fn follow(&self, launch: &Launch, primary: bool) -> Option<(Front, f64)> {
-        let (problem, ray, strength) = (self.problem, &self.rays[launch.way], launch.strength.finite());
-        let (omega, end) = (problem.spectrum.main, problem.faces[launch.way].position);
+    fn follow(&self, launch: &Launch) -> Option<(Front, f64)> {
+        let (problem, ray, strength) = (self.problem, &self.rays[launch.layer][launch.way], launch.strength.finite());
+        let (omega, end) = (problem.spectrum.main, self.edges[launch.layer + launch.way]);
         let [first, last] = [launch.x, end].map(|x| ray.at(x).value * strength);
         let sizes: [f64; ORDER + 1] = from_fn(|p| first.0[p].abs().max(last.0[p].abs()) / omega.powi(p as i32));
         let order = sizes.iter().position(|size| *size > NEGLIGIBLE).filter(|_| peak(&sizes).is_finite())?;
@@ -182,13 +227,21 @@ impl Tracker<'_> {
         let profile =
             (0..=ORDER).rev().fold(Formula::default(), |sum, m| sum * &s + beta(m)) * (-decay * &s).call(Function::Exp);
         let arrival = launch.t + delay_at(end) - delay_at(launch.x);
+        let (x, layer) = (Formula::variable(0), launch.layer);
+        let beyond = [
+            (layer > 0).then(|| self.edges[layer] - &x),
+            (layer + 1 < self.rays.len()).then(|| &x - self.edges[layer + 1]),
+        ];
         let front = Front {
             origin: [launch.x, 0.0, 0.0, launch.t],
             order,
             size: peak(&sizes),
-            primary,
+            primary: launch.primary,
             gone: arrival + 50.0 / decay,
-            formula: (-s).select(0.0, profile),
+            formula: beyond
+                .into_iter()
+                .flatten()
+                .fold((-s).select(0.0, profile), |formula, beyond| beyond.select(0.0, formula)),
         };
         Some((front, arrival))
     }

@@ -9,7 +9,7 @@ use std::array::from_fn;
 use std::f64::consts::PI;
 
 use super::series::{ORDER, Series};
-use crate::formula::{Formula, Function};
+use crate::formula::{Formula, Function, LEAN};
 use crate::norms::peak;
 use crate::problem::Problem;
 
@@ -34,12 +34,13 @@ pub struct Ray {
     pub delay: Formula,
     pub amplitudes: [Formula; ORDER + 1],
     fluxes: [Formula; ORDER + 1],
+    middle: f64,
 }
 
 impl Ray {
-    /// `direction` is 1 to the right and −1 to the left. `None` if the medium is too rough for fronts to be followed.
-    pub fn new(problem: &Problem, direction: f64) -> Option<Self> {
-        let (speed, integral) = (&problem.speed, |f: Formula| antiderivative(&(direction * f), problem.extent[0]));
+    /// In the layer between `ends`; `direction` is 1 to the right and −1 to the left. `None` if the medium is too rough for fronts to be followed.
+    pub fn new(problem: &Problem, direction: f64, ends: [f64; 2]) -> Option<Self> {
+        let (speed, integral) = (&problem.speed, |f: Formula| antiderivative(&(direction * f), ends));
         let impedance = &problem.density * speed / problem.density.substitute(0, 0.0);
         let leading = impedance.call(Function::Sqrt) * integral(-0.5 * &problem.damping / speed)?.call(Function::Exp);
         let mut amplitudes: [Formula; ORDER + 1] = from_fn(|_| leading.clone());
@@ -49,11 +50,16 @@ impl Ray {
         }
         let slope = |p: usize| p.checked_sub(1).map_or(Formula::default(), |lower| amplitudes[lower].derivative(0));
         let fluxes = from_fn(|p| slope(p) - direction * &amplitudes[p] / speed);
-        Some(Self { delay: integral(1.0 / speed)?, amplitudes, fluxes })
+        Some(Self { middle: 0.5 * (ends[0] + ends[1]), delay: integral(1.0 / speed)?, amplitudes, fluxes })
+    }
+
+    /// `formula` at x, as it is within the layer.
+    pub fn value(&self, formula: &Formula, x: f64) -> f64 {
+        formula.leaning(0, LEAN.copysign(self.middle - x)).value([x, 0.0, 0.0, 0.0])
     }
 
     pub fn at(&self, x: f64) -> State {
-        let series = |formulas: &[Formula; ORDER + 1]| Series(from_fn(|p| formulas[p].value([x, 0.0, 0.0, 0.0])));
+        let series = |formulas: &[Formula; ORDER + 1]| Series(from_fn(|p| self.value(&formulas[p], x)));
         State { value: series(&self.amplitudes), flux: series(&self.fluxes) }
     }
 }
@@ -63,15 +69,15 @@ pub fn spatial(problem: &Problem, u: &Formula) -> Formula {
     &problem.density * problem.speed.pow(2.0) * (u.derivative(0) / &problem.density).derivative(0)
 }
 
-/// An antiderivative of `f` on [0, length] as a Chebyshev series, if that converges.
-fn antiderivative(f: &Formula, length: f64) -> Option<Formula> {
-    let x = Formula::variable(0);
+/// An antiderivative of `f` on the interval as a Chebyshev series, if that converges.
+fn antiderivative(f: &Formula, [low, high]: [f64; 2]) -> Option<Formula> {
+    let (x, length) = (Formula::variable(0) - low, high - low);
     if !f.depends_on(0) {
         return Some(f * x);
     }
     let angle = |node: usize| PI * (node as f64 + 0.5) / CHEBYSHEV_NODES as f64;
     let nodes: Vec<_> =
-        (0..CHEBYSHEV_NODES).map(|node| [0.5 * length * (1.0 + angle(node).cos()), 0.0, 0.0, 0.0]).collect();
+        (0..CHEBYSHEV_NODES).map(|node| [low + 0.5 * length * (1.0 + angle(node).cos()), 0.0, 0.0, 0.0]).collect();
     let samples = f.values(&nodes);
     let coefficient = |k: usize| {
         samples.iter().enumerate().map(|(node, f)| f * (k as f64 * angle(node)).cos()).sum::<f64>() * 2.0
