@@ -10,6 +10,7 @@ use crate::config::schema::Sampler;
 use crate::formula::{Formula, Point};
 use crate::method::Method;
 use crate::network::{Network, Rows};
+use crate::norms::peak;
 use crate::problem::{Condition, Place, Problem, Term};
 use crate::sampling::{Random, draw};
 
@@ -17,7 +18,7 @@ use crate::sampling::{Random, draw};
 const CANDIDATES: usize = 4;
 
 /// The width of a softened jump, in radians at the highest frequency.
-const RIM: f64 = 2.9;
+const RIM: f64 = 3.8;
 
 /// Σ weight · mean(residual²) over the conditions that are not exact.
 pub struct Loss<'a> {
@@ -54,7 +55,11 @@ impl<'a> Loss<'a> {
             }
             // Sines cannot follow the rim of a piston, and their attempts radiate. What the filter removes does not travel.
             if let Some(bandwidth) = method.bandwidth(problem).filter(|_| problem.jumps_along(condition.place)) {
-                condition.target = condition.target.softened(RIM / bandwidth);
+                let softened = condition.target.softened(RIM / bandwidth);
+                // It reads the value a little beyond the rim, where the formula need not hold.
+                if peak(&softened.values(&problem.survey(condition.place, 4096))).is_finite() {
+                    condition.target = softened;
+                }
             }
             let scale = if method.loss.scaled { condition.natural_size.recip() } else { condition.unit };
             let weight = method.loss.weights[problem.term_name(condition.term)] * scale * scale;

@@ -63,7 +63,7 @@ pub fn read(path: &Path, bounds: &[Axis]) -> Result<PointTable> {
     let (mut reader, mut record) = (reader(&text, columns.delimiter), StringRecord::new());
     reader.records().take(columns.skipped).for_each(drop);
     while reader.read_record(&mut record).map_err(|error| Error::input(path.display(), error))? {
-        if record.iter().all(|cell| cell.trim().is_empty()) || record[0].starts_with('#') {
+        if record.iter().all(|cell| cell.trim().is_empty()) || record[0].starts_with("# ") {
             continue;
         }
         let line = record.position().map_or(0, |position| position.line());

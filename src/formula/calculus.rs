@@ -86,16 +86,21 @@ impl Formula {
 
     /// With each fixed edge in space, between a value and 0, spread over about `width`.
     ///
-    /// The step is filtered by e⁻ˢ(1 + s + s²/2 + s³/6) with s = (k·width)²/2, which passes k < 1.4/width to within 2%.
+    /// The step is filtered by e⁻ˢ Σ sᵐ/m! over m < 8, with s = (k·width)²/2, which passes k < 2.5/width to within 2%.
+    /// That is the normal distribution function less its density times a sum of Hermite polynomials.
     pub fn softened(&self, width: f64) -> Formula {
-        let normal = 0.5 + 0.5 * (Formula::variable(OUTPUT) / 2f64.sqrt()).call(Function::Erf);
-        let terms = normal.derivatives(OUTPUT, 6).into_iter().step_by(2).zip([1.0, -0.5, 0.125, -1.0 / 48.0]);
-        let step: Formula = terms.map(|(derivative, weight)| weight * derivative).sum();
+        let y = Formula::variable(OUTPUT);
+        let mut hermite = vec![1.0.into(), y.clone()];
+        (1..13).for_each(|n| hermite.push(&y * &hermite[n] - n as f64 * &hermite[n - 1]));
+        let ripple: Formula =
+            (1..8).map(|m| (1..=m).map(|i| -0.5 / i as f64).product::<f64>() * &hermite[2 * m - 1]).sum();
+        let density = (-0.5 * &y * &y).call(Function::Exp) / std::f64::consts::TAU.sqrt();
+        let step = 0.5 + 0.5 * (&y / 2f64.sqrt()).call(Function::Erf) - density * ripple;
         self.rewrite(&[0, 1, 2], Formula::clone, |f, arguments| match (f.0.op, &arguments[..]) {
             (Op::Variable(_), _) => f.clone(),
             (Op::Select, [gate, a, b]) if !gate.depends_on(TIME) && (a.is_zero() || b.is_zero()) => {
                 let steepness: Formula = (0..TIME).map(|axis| gate.derivative(axis).pow(2.0)).sum();
-                b + (a - b) * step.substitute(OUTPUT, gate / (width * (steepness + 1e-30).call(Function::Sqrt)))
+                b + (a - b) * step.substitute(OUTPUT, gate / (width * (steepness + 1e-20).call(Function::Sqrt)))
             }
             (op, _) => Formula::build(op, arguments),
         })

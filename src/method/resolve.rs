@@ -259,7 +259,7 @@ fn weights(typed: &BTreeMap<String, Value>, problem: &Problem, linear: bool) -> 
                 // An error in the equation adds up over every period that follows.
                 Term::Pde => 10.0,
                 // The misfit beside a jump stays on the face, and must not be traded for misfit that travels.
-                Term::Boundary(place) if problem.jumps_along(place) => 0.1,
+                Term::Boundary(place) if problem.jumps_along(place) => 0.03,
                 _ => 1.0,
             };
             return Ok((name, usual));

@@ -185,7 +185,7 @@ impl Reader<'_> {
         problem.source =
             sources.map(|source| Ok(self.cut_off(source? * (duration * duration)))).sum::<Result<Formula>>()?;
         if problem.dimensions == 1 {
-            problem.find_interfaces()?;
+            problem.interfaces = super::medium::interfaces(&problem)?;
         }
         self.boundaries(&mut problem, field).map(|()| problem)
     }

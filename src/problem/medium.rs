@@ -69,7 +69,7 @@ impl Reader<'_> {
         }
         (problem.speed, problem.density, problem.damping) =
             (speed * (self.frame.duration / self.frame.length), density, damping * self.frame.duration);
-        problem.find_interfaces()?;
+        problem.interfaces = interfaces(problem)?;
         // A region too small for the survey still shows beside its interface.
         let beside = problem
             .interfaces
@@ -113,16 +113,9 @@ impl Reader<'_> {
     }
 }
 
-impl Problem {
-    /// The fixed surfaces across which the medium jumps, by a region or by a comparison in a formula.
-    /// In 1D the edges of a source count too: they cost little there, and u_xx jumps at them.
-    pub(super) fn find_interfaces(&mut self) -> Result<()> {
-        self.interfaces = interfaces(self)?;
-        Ok(())
-    }
-}
-
-fn interfaces(problem: &Problem) -> Result<Vec<Surface>> {
+/// The fixed surfaces across which the medium jumps, by a region or by a comparison in a formula.
+/// In 1D the edges of a source count too: they cost little there, and u_xx jumps at them.
+pub(super) fn interfaces(problem: &Problem) -> Result<Vec<Surface>> {
     let (extent, span) = (&problem.extent[..problem.dimensions], problem.extent[TIME]);
     let source = [0.19, 0.43, 0.71, 0.97].map(|fraction| problem.source.substitute(TIME, fraction * span));
     let properties: Vec<&Formula> = [&problem.speed, &problem.density, &problem.damping]
@@ -148,7 +141,7 @@ fn interfaces(problem: &Problem) -> Result<Vec<Surface>> {
     let all = &problem.speed
         + &problem.density
         + &problem.damping
-        + if problem.dimensions == 1 { &problem.source } else { &problem.speed };
+        + if problem.dimensions == 1 { problem.source.clone() } else { Formula::default() };
     let gates: Vec<Formula> = all.gates(&[0, 1, 2]).into_iter().filter(|gate| !gate.depends_on(TIME)).collect();
     require(gates.len() <= 16 * MAX_INTERFACES, "medium", "has too many comparisons; use a map")?;
     let mut found: Vec<Surface> = Vec::new();

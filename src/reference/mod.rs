@@ -6,6 +6,8 @@ mod ghosts;
 mod grid;
 mod layer;
 mod leapfrog;
+mod order;
+mod patches;
 mod probe;
 mod stencil;
 #[cfg(test)]

@@ -51,6 +51,7 @@ fn bad_points_are_refused_with_their_line() {
     for (saved, expected) in [
         ("x,t\n0.5,0.5\n2,0.5\n", "points.csv:3: x = 2 is outside the domain"),
         ("x,t\n0.5,soon\n", "points.csv:2: t is `soon`"),
+        ("x,t\n#DIV/0!,0\n", "points.csv:2: x is `#DIV/0!`"),
         ("x,t\nnan,0\n", "outside the domain"),
         ("x,t\n0,5,0,5\n", "separate cells by `;`"),
         ("x [mm],t\n\"1,000\",0\n", "decimal or thousands"),

@@ -1,0 +1,48 @@
+//! Spatial orders above the second.
+
+use super::ghosts;
+use super::stencil::{Stencil, share};
+
+impl Stencil<'_> {
+    /// h²∂² = δ² − δ⁴/12 + δ⁶/90 − δ⁸/560. Each further term is the gradient of an energy, the square of a
+    /// k-th difference over k + 1 nodes, so it stays symmetric where such windows are left out: at cut cells, in layers,
+    /// and at faces that the field cannot be mirrored in.
+    pub fn raise_order(&mut self, is_cut: &[bool]) {
+        const DIFFERENCES: [(f64, &[f64]); 3] =
+            [(12.0, &[1.0, -2.0, 1.0]), (90.0, &[1.0, -3.0, 3.0, -1.0]), (560.0, &[1.0, -4.0, 6.0, -4.0, 1.0])];
+        if self.grid.reach == 1 {
+            return;
+        }
+        let (grid, problem, mut couplings) = (&self.grid, self.problem, std::mem::take(&mut self.couplings));
+        let densities = problem.density.values(&grid.points(&(0..grid.size).collect::<Vec<_>>()));
+        for (axis, line) in grid.lines.iter().enumerate() {
+            let mirrors = [0, 1].map(|side| ghosts::mirror_sign(problem, 2 * axis + side).is_some());
+            for &slot in &self.slots {
+                // area/ρ at a node of this line, if differences may use it.
+                let conductivity = |nodes: isize| {
+                    let (node, last) = (grid.node(slot, axis) + nodes, line.cells as isize);
+                    let blocked = !line.periodic && (node <= 0 && !mirrors[0] || node >= last && !mirrors[1]);
+                    let folded = if line.periodic { node } else { last - (last - node.abs()).abs() };
+                    let other = self.wrapped(slot, axis, folded - grid.node(slot, axis));
+                    let plain =
+                        !blocked && self.mass[other] > 0.0 && !is_cut[other] && line.depth(folded as f64).0 < 0.0;
+                    plain.then(|| share(problem, grid, other, Some((axis, 0.0))) / densities[other])
+                };
+                // A node on a mirror has half its mass.
+                let halves = if grid.is_on(slot, 2 * axis) || grid.is_on(slot, 2 * axis + 1) { 0.5 } else { 1.0 };
+                for (divisor, weights) in &DIFFERENCES[..grid.reach - 1] {
+                    for own in 0..weights.len() {
+                        let offsets = || (0..weights.len()).map(|place| place as isize - own as isize);
+                        let Some(sum) = offsets().map(conductivity).sum::<Option<f64>>() else { continue };
+                        let scale =
+                            halves * sum / weights.len() as f64 / (divisor * line.spacing.powi(2) * self.mass[slot]);
+                        for (nodes, weight) in offsets().zip(*weights).filter(|(nodes, _)| *nodes != 0) {
+                            couplings[[self.neighbour(axis, nodes), slot]] -= scale * weights[own] * weight;
+                        }
+                    }
+                }
+            }
+        }
+        self.couplings = couplings;
+    }
+}
