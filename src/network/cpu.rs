@@ -41,7 +41,7 @@ impl<F: Real> Objective<'_, F> {
         }
         let (left, right) = tiles.split_at(balanced_split(tiles));
         let ((loss, mut gradient), other) = rayon::join(|| self.sum(left), || self.sum(right));
-        gradient.iter_mut().zip(other.1.iter()).for_each(|(sum, part)| *sum += *part);
+        SumRows { sums: &mut gradient, rows: &other.1, scale: F::of(1.0) }.sweep(other.1.len());
         (loss + other.0, gradient)
     }
 
@@ -110,11 +110,12 @@ struct SumRows<'a, F> {
 impl<F: Real> Sweep<F> for SumRows<'_, F> {
     #[inline(always)]
     fn lanes<S: Simd>(&mut self, simd: S, at: usize) {
-        let mut sum = Lanes::splat(simd, F::of(0.0));
-        for row in self.rows.chunks_exact(self.sums.len()) {
-            sum = sum + Lanes::load(simd, row, at);
+        // Two running sums, so that neither waits for the other.
+        let ([mut even, mut odd], width) = ([Lanes::splat(simd, F::of(0.0)); 2], self.sums.len());
+        for place in (at..self.rows.len()).step_by(width) {
+            (even, odd) = (odd, even + Lanes::load(simd, self.rows, place));
         }
-        sum.fused(Lanes::splat(simd, self.scale), Lanes::load(simd, self.sums, at)).store(self.sums, at);
+        (even + odd).fused(Lanes::splat(simd, self.scale), Lanes::load(simd, self.sums, at)).store(self.sums, at);
     }
 }
 

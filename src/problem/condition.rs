@@ -5,6 +5,8 @@ use crate::formula::{Formula, TIME};
 
 /// The cosine of the second angle, near 45°, at which an open face absorbs perfectly.
 const OBLIQUE: f64 = 0.7;
+/// That condition's ε over the main frequency. Without it, a field that drifts steadily would meet the condition too.
+const LEAK: f64 = 0.2;
 
 /// The name of a condition in the loss.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -171,13 +173,14 @@ impl Problem {
                 let mut condition =
                     self.condition(term, outgoing(1.0), &Formula::default(), omega, self.frame.duration);
                 if self.faces[index].is_within_earshot {
-                    // Higdon's second-order condition applies cos θ ∂_t + c ∂_n as well, here as a short difference.
+                    // Higdon's second-order condition applies cos θ ∂_t + c ∂_n + ε as well, here over a short step.
                     let (step, speed) = (0.05 / omega, self.restrict(&self.speed, place));
                     let moved = |side: f64| {
                         Side::Moved(index / 2, side * step * self.faces[index].outward, side * step * OBLIQUE / &speed)
                     };
-                    condition.operators =
-                        [1.0, -1.0].map(|side| (outgoing(side / (4.0 * step * omega)), moved(side))).into();
+                    condition.operators = [1.0, -1.0]
+                        .map(|side| (outgoing(side / (4.0 * step * omega) + LEAK / 4.0), moved(side)))
+                        .into();
                 }
                 vec![condition]
             }

@@ -35,7 +35,7 @@ impl Problem {
             f64::INFINITY
         };
         // In wavelengths. Light-cone features are several times cheaper, so they afford more.
-        let (most, thin) = if self.has_plane_waves() { (6.0, 2.0) } else { (1.0, 0.5) };
+        let (most, thin) = if self.has_plane_waves() { (6.0, 2.0) } else { (2.0, 0.75) };
         if self.dimensions == 1 || exact <= room.min(most * wavelength) {
             (exact, false)
         } else {
