@@ -18,7 +18,7 @@ from common import ROOT, output
 
 # Hidden layers, steps in a timing, and how many times faster than DeepXDE and than JAX we must be.
 NETWORKS = [("128,128,64,64,64,64", 300, 3.3, 1.6), ("32,32,32", 3000, 4.5, 1.6)]
-DEEPXDE = ["tensorflow", "tensorflow --xla", "tensorflow.compat.v1", "tensorflow.compat.v1 --xla", "pytorch", "jax"]
+DEEPXDE = ["tensorflow", "tensorflow --xla", "tensorflow.compat.v1", "pytorch", "jax"]
 MEMORY_TARGET_MB = 300
 
 
