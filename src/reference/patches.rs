@@ -3,7 +3,7 @@
 use super::cells::Cells;
 use super::grid::Grid;
 use super::stencil::{Stencil, half_cell, share};
-use crate::formula::{Point, TIME};
+use crate::formula::{Function, Point, Program};
 use crate::problem::{Boundary, Problem, Wall};
 
 /// The nodes that one boundary acts on.
@@ -81,25 +81,26 @@ impl<'a> Stencil<'a> {
         self.patches.push(patch);
     }
 
-    /// The wall's condition gives the flux through its area in each cut cell.
+    /// The wall's condition gives the flux through its area in each cut cell. With the wall at the distance s beyond the
+    /// node, u there is u + s·∂u/∂n, so that flux is (value − a·u)/(1 + a·s).
     pub fn add_open_wall(&mut self, wall: &'a Wall, areas: &[(usize, f64)]) {
-        let (level, mut patch) = (&wall.surface.level, Patch::empty(&wall.boundary));
-        let mut points = self.grid.points(&areas.iter().map(|(slot, _)| *slot).collect::<Vec<_>>());
-        // One Newton step to the wall.
-        let moves = [0, 1, 2].map(|axis| (level * level.derivative(axis) / wall.surface.steepness()).values(&points));
-        points
-            .iter_mut()
-            .enumerate()
-            .for_each(|(index, point)| (0..TIME).for_each(|axis| point[axis] -= moves[axis][index]));
-        for ((&(slot, area), point), density) in areas
-            .iter()
-            .zip(&points)
-            .zip(self.problem.density.values(&points))
-            .filter(|((entry, _), _)| self.mass[entry.0] > 0.0)
+        let (surface, mut patch) = (&wall.surface, Patch::empty(&wall.boundary));
+        let a = wall.boundary.robin().map_or(0.0, |(a, ..)| a);
+        let distance = &surface.level / surface.steepness().call(Function::Sqrt);
+        let [x, y, z] = surface.normal();
+        let nodes = self.grid.points(&areas.iter().map(|(slot, _)| *slot).collect::<Vec<_>>());
+        let values = Program::new(&[x, y, z, distance, self.problem.density.clone()]).run(&nodes);
+        for ((&(slot, area), mut point), &[x, y, z, distance, density]) in
+            areas.iter().zip(nodes).zip(values.as_chunks().0)
         {
-            let weight = area * share(self.problem, &self.grid, slot, None) / (density * self.mass[slot]);
-            self.spring[slot] += wall.boundary.robin().map_or(0.0, |(a, ..)| a * weight);
-            patch.push(slot, *point, weight);
+            if self.mass[slot] > 0.0 {
+                point.iter_mut().zip([x, y, z]).for_each(|(coordinate, inward)| *coordinate -= distance * inward);
+                // A wall too stiff for the grid must not turn the flux round.
+                let flux = area * share(self.problem, &self.grid, slot, None) / (1.0 + a * distance).max(0.1);
+                let weight = flux / (density * self.mass[slot]);
+                self.spring[slot] += a * weight;
+                patch.push(slot, point, weight);
+            }
         }
         self.patches.push(patch);
     }

@@ -85,6 +85,12 @@ impl<'a> Stencil<'a> {
         let conductances: Vec<Vec<f64>> = axes.iter().map(|&axis| conductances(axis)).collect();
         let wall_areas =
             problem.wall.as_ref().filter(|_| !fixed_wall).map(|_| wall_areas(problem, &grid, &cells, &nodes));
+        // A sliver too small for the samples to find still has its share of the wall.
+        let least = 1e-6 * crate::norms::peak(&compliances);
+        wall_areas
+            .iter()
+            .flatten()
+            .for_each(|&(slot, _)| mass[slot] = f64::max(mass[slot], least * share(problem, &grid, slot, None)));
         let is_cut = cells.is_cut;
 
         let slots: Vec<usize> = nodes.into_iter().filter(|&slot| mass[slot] > 0.0).collect();
