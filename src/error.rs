@@ -1,4 +1,4 @@
-//! The two ways a command can fail: bad input, or a run that goes wrong.
+//! The ways a command can fail: bad input, or a run that goes wrong or is stopped.
 
 use std::fmt::Display;
 use std::path::Path;
@@ -19,6 +19,8 @@ pub enum Error {
     Diverged { stage: crate::config::schema::Optimizer, step: usize },
     #[error("cannot write {path}: {cause}")]
     Write { path: String, cause: std::io::Error },
+    #[error("stopped by a signal; the work so far is saved in {folder}, and --out with --resume continues it")]
+    Interrupted { folder: String },
     #[error("{failed} of {total} runs failed")]
     Sweep { failed: usize, total: usize },
 }

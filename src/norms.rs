@@ -1,7 +1,9 @@
 //! Sizes of sampled fields.
 
+use crate::simd::{difference, dot};
+
 pub fn rms(values: &[f64]) -> f64 {
-    (crate::simd::dot(values, values) / values.len().max(1) as f64).sqrt()
+    (dot(values, values) / values.len().max(1) as f64).sqrt()
 }
 
 /// The largest magnitude, or NaN if any value is.
@@ -11,7 +13,6 @@ pub fn peak(values: &[f64]) -> f64 {
 
 /// ‖found − truth‖ / ‖truth‖, or the root mean square of `found` where the truth is zero.
 pub fn relative_l2(found: &[f64], truth: &[f64]) -> f64 {
-    let difference: Vec<f64> = found.iter().zip(truth).map(|(found, truth)| found - truth).collect();
     let size = rms(truth);
-    rms(&difference) / if size > 0.0 { size } else { 1.0 }
+    rms(&difference(found, truth)) / if size > 0.0 { size } else { 1.0 }
 }

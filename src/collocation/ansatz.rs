@@ -24,7 +24,7 @@ pub struct RowMaker {
 
 impl RowMaker {
     pub fn rows(&self, points: &[Point]) -> Rows {
-        Rows { shape: self.shape, data: self.program.run(points) }
+        Rows { shape: self.shape, data: self.program.run(points), recurs: true }
     }
 
     /// Points whose rows take about 16 MB.

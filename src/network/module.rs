@@ -9,7 +9,7 @@ use burn::tensor::{DType, Tensor, TensorData};
 use super::cpu::tiles;
 use super::device::Compute;
 use super::jet::{MEAN_MIXING, SQUARE_MIXING};
-use super::layout::{Layout, Network};
+use super::layout::Layout;
 use super::ops::{AdamRates, JetOps};
 use super::rows::{Rows, Tile};
 use crate::config::schema::Precision;
@@ -51,12 +51,17 @@ impl Batch {
 
 pub struct AdamState {
     moments: Tensor<1>,
-    steps: i32,
+    pub steps: usize,
 }
 
 impl AdamState {
-    pub fn new(network: &Network, compute: &Compute) -> Self {
-        Self { moments: upload(&vec![0.0; 2 * network.parameters.len()], compute), steps: 0 }
+    /// `moments` has the means of the gradient, then those of its square.
+    pub fn new(moments: &[f64], steps: usize, compute: &Compute) -> Self {
+        Self { moments: upload(moments, compute), steps }
+    }
+
+    pub fn moments(&self) -> Vec<f64> {
+        download(self.moments.clone())
     }
 }
 
@@ -87,9 +92,9 @@ impl Mlp {
     /// Takes one step. Nothing is read back from the device.
     pub fn adam_step(&mut self, batch: &Batch, state: &mut AdamState, learning_rate: f64) {
         let gradient = self.gradient(&self.forward(batch));
-        state.steps = state.steps.saturating_add(1);
+        state.steps += 1;
         // The moments start at zero; dividing by 1 − βⁿ removes that bias.
-        let filled = |mixing: f32| 1.0 - (1.0 - f64::from(mixing)).powi(state.steps);
+        let filled = |mixing: f32| 1.0 - (1.0 - f64::from(mixing)).powf(state.steps as f64);
         let spread = filled(SQUARE_MIXING).sqrt();
         let rates = AdamRates { step: learning_rate * spread / filled(MEAN_MIXING), floor: ADAM_EPSILON * spread };
         let [parameters, moments, gradient] =

@@ -4,9 +4,11 @@
 //! residual = Σ_site Σ_channel coefficient · jet(network)(inputs at the site) − target
 //! ```
 
+use serde::{Deserialize, Serialize};
+
 use crate::simd::Real;
 
-#[derive(Clone, Copy, PartialEq, Debug)]
+#[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
 pub struct Shape {
     /// Sites in each row.
     pub span: usize,
@@ -33,10 +35,12 @@ impl Shape {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Rows {
     pub shape: Shape,
     pub data: Vec<f64>,
+    /// Whether every window of time has rows like these. Those that do not come last.
+    pub recurs: bool,
 }
 
 impl Rows {
@@ -71,6 +75,14 @@ impl Rows {
         let same = |(a, b): (&[f64], &[f64])| a.iter().zip(b).take(stride - 1).all(close);
         (self.shape, self.len()) == (other.shape, other.len())
             && self.data.chunks(stride).zip(other.data.chunks(stride)).all(same)
+    }
+
+    /// At most `count` rows, evenly picked, and scaled to stand for all.
+    pub fn thinned(&self, count: usize) -> Rows {
+        let picked = self.data.chunks(self.shape.stride()).step_by(self.len().div_ceil(count).max(1));
+        let mut rows = Rows { data: picked.flatten().copied().collect(), ..*self };
+        rows.scale((self.len() as f64 / rows.len() as f64).sqrt());
+        rows
     }
 
     /// Runs of at most `count` rows.

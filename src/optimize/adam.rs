@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Optimizer, Stop};
+use super::{Optimizer, State, Stop};
 use crate::method::Decay;
 use crate::network::{AdamState, Batch, Compute, Layout, Mlp, Network, Rows};
 
@@ -14,7 +14,6 @@ pub struct Adam {
     state: AdamState,
     learning_rate: f64,
     decay: Option<Decay>,
-    steps: usize,
 }
 
 impl Adam {
@@ -22,12 +21,11 @@ impl Adam {
         Self {
             mlp: Mlp::new(&network.parameters, compute),
             batch: Batch::new(&network.layout, rows, compute),
-            state: AdamState::new(&network, compute),
+            state: AdamState::new(&vec![0.0; 2 * network.parameters.len()], 0, compute),
             layout: network.layout,
             compute: compute.clone(),
             learning_rate,
             decay,
-            steps: 0,
         }
     }
 }
@@ -38,9 +36,8 @@ impl Optimizer for Adam {
     }
 
     fn step(&mut self) -> Result<(), Stop> {
-        let rate = self.learning_rate * self.decay.map_or(1.0, |decay| decay.factor(self.steps));
+        let rate = self.learning_rate * self.decay.map_or(1.0, |decay| decay.factor(self.state.steps));
         self.mlp.adam_step(&self.batch, &mut self.state, rate);
-        self.steps += 1;
         Ok(())
     }
 
@@ -50,5 +47,14 @@ impl Optimizer for Adam {
 
     fn network(&self) -> Network {
         Network { layout: self.layout.clone(), parameters: self.mlp.parameters() }
+    }
+
+    fn state(&self) -> State {
+        State::of(&(self.state.moments(), self.state.steps))
+    }
+
+    fn restore(&mut self, state: &State) {
+        let (moments, steps): (Vec<f64>, usize) = state.read();
+        self.state = AdamState::new(&moments, steps, &self.compute);
     }
 }

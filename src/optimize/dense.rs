@@ -38,6 +38,15 @@ pub fn product(a: MatRef<f64>, v: ColRef<f64>) -> Col<f64> {
     result
 }
 
+pub fn multiply(a: MatRef<f64>, b: MatRef<f64>) -> Mat<f64> {
+    let mut result = Mat::zeros(a.nrows(), b.ncols());
+    for_column_blocks(result.as_mut(), |first, block| {
+        let columns = b.subcols(first, block.ncols());
+        matmul(block, Accum::Replace, a, columns, 1.0, Par::Seq);
+    });
+    result
+}
+
 pub struct Cholesky(Mat<f64>);
 
 impl Cholesky {
@@ -65,6 +74,10 @@ impl Cholesky {
         Some(Self(factor))
     }
 
+    pub fn log_determinant(&self) -> f64 {
+        2.0 * self.0.diagonal().column_vector().iter().map(|pivot| pivot.ln()).sum::<f64>()
+    }
+
     pub fn solve(&self, mut b: Col<f64>) -> Col<f64> {
         solve_lower_triangular_in_place(self.0.as_ref(), b.as_mat_mut(), Par::Seq);
         solve_upper_triangular_in_place(self.0.transpose(), b.as_mat_mut(), Par::Seq);
@@ -86,7 +99,21 @@ impl RidgeQr {
         let longest =
             matrix.par_col_iter().map(|column| column.squared_norm_l2()).reduce(|| f64::MIN_POSITIVE, f64::max).sqrt();
         (0..columns).for_each(|i| matrix[(rows + i, i)] = regularization * longest);
-        // Below its own rows of λI, a panel is still zero.
+        Self::factor(matrix)
+    }
+
+    /// The factorisation with further rows B, given above a square of zeros. It is that of B stacked on R,
+    /// so its right side is that of B above the reduced one of A.
+    pub fn with_rows(&self, mut matrix: Mat<f64>) -> Self {
+        let (columns, rows) = (matrix.ncols(), matrix.nrows() - matrix.ncols());
+        matrix.subrows_mut(rows, columns).copy_from_triangular_upper(self.factors.subrows(0, columns));
+        Self::factor(matrix)
+    }
+
+    /// `matrix` ends in an upper triangular square.
+    fn factor(mut matrix: Mat<f64>) -> Self {
+        let (columns, rows) = (matrix.ncols(), matrix.nrows() - matrix.ncols());
+        // Below its own rows of that square, a panel is still zero.
         let height = |first: usize| rows + BLOCK.min(columns - first);
         let mut blocks = vec![factor_panel(matrix.get_mut(..height(0), ..BLOCK.min(columns)))];
         for next in (BLOCK..columns).step_by(BLOCK) {
@@ -104,20 +131,26 @@ impl RidgeQr {
         Self { factors: matrix, blocks }
     }
 
-    /// The solution, and the minimum.
-    pub fn solve(&self, b: &[f64]) -> (Vec<f64>, f64) {
-        let (columns, rows) = (self.factors.ncols(), b.len());
-        let mut x = Col::from_fn(rows + columns, |i| b.get(i).copied().unwrap_or(0.0));
-        for (first, block) in (0..columns).step_by(BLOCK).zip(&self.blocks) {
-            let active = first..rows + first + block.ncols();
-            reflect(
-                self.factors.get(active.clone(), first..first + block.ncols()),
-                block.as_ref(),
-                x.get_mut(active).as_mat_mut(),
-            );
-        }
-        solve_upper_triangular_in_place(self.factors.subrows(0, columns), x.get_mut(..columns).as_mat_mut(), Par::Seq);
-        (x.iter().take(columns).copied().collect(), x.get(columns..).squared_norm_l2())
+    /// For each column b, the z for which Rx = z solves the problem; and the sum of the minima.
+    pub fn reduce(&self, b: MatRef<f64>) -> (Mat<f64>, f64) {
+        let (columns, rows) = (self.factors.ncols(), self.factors.nrows() - self.factors.ncols());
+        let mut x = Mat::zeros(rows + columns, b.ncols());
+        x.subrows_mut(0, b.nrows()).copy_from(b);
+        for_column_blocks(x.as_mut(), |_, mut x| {
+            for (first, block) in (0..columns).step_by(BLOCK).zip(&self.blocks) {
+                let active = first..rows + first + block.ncols();
+                let panel = self.factors.get(active.clone(), first..first + block.ncols());
+                reflect(panel, block.as_ref(), x.rb_mut().get_mut(active, ..));
+            }
+        });
+        (x.subrows(0, columns).to_owned(), x.get(columns.., ..).squared_norm_l2())
+    }
+
+    /// R⁻¹z
+    pub fn back_substitute(&self, mut z: Mat<f64>) -> Mat<f64> {
+        let triangle = self.factors.subrows(0, z.nrows());
+        for_column_blocks(z.as_mut(), |_, z| solve_upper_triangular_in_place(triangle, z, Par::Seq));
+        z
     }
 }
 

@@ -5,7 +5,7 @@
 use faer::{Col, ColRef, Mat};
 
 use super::dense::{Cholesky, gram};
-use super::{Optimizer, Stop};
+use super::{Optimizer, State, Stop};
 use crate::network::{Columns, Network, Rows};
 use crate::simd::{add_scaled, dot};
 
@@ -88,5 +88,13 @@ impl Optimizer for GaussNewton {
 
     fn network(&self) -> Network {
         self.network.clone()
+    }
+
+    fn state(&self) -> State {
+        State::of(&self.damping)
+    }
+
+    fn restore(&mut self, state: &State) {
+        self.damping = state.read();
     }
 }

@@ -1,7 +1,8 @@
 //! The optimisers. Each lowers the sum of squared residuals of some rows, and knows no physics.
 
 mod adam;
-mod dense;
+mod curvature;
+pub mod dense;
 mod gauss_newton;
 mod lbfgs;
 mod least_squares;
@@ -11,6 +12,8 @@ mod tests;
 
 use serde::{Deserialize, Serialize};
 
+use crate::config::schema::Precision;
+use crate::journal::State;
 use crate::method::Stage;
 use crate::network::{Compute, Network, Rows};
 pub use least_squares::Factored;
@@ -25,6 +28,12 @@ pub trait Optimizer {
     fn loss(&self) -> f64;
 
     fn network(&self) -> Network;
+
+    /// What it has learnt besides the network.
+    fn state(&self) -> State;
+
+    /// Takes up a state, having been started on the network and the rows that went with it.
+    fn restore(&mut self, state: &State);
 }
 
 /// `factored` carries a least-squares factorisation from one window of time to the next.
@@ -39,7 +48,10 @@ pub fn start<'a>(
         Stage::Adam { learning_rate, decay, .. } => {
             Box::new(adam::Adam::new(network, &rows, compute, learning_rate, decay))
         }
-        Stage::Lbfgs { history, .. } => Box::new(lbfgs::Lbfgs::new(network, &rows, compute, history)),
+        Stage::Lbfgs { history, .. } => match compute.precision {
+            Precision::F32 => Box::new(lbfgs::Lbfgs::<f32>::new(network, &rows, compute, history)),
+            Precision::F64 => Box::new(lbfgs::Lbfgs::<f64>::new(network, &rows, compute, history)),
+        },
         Stage::GaussNewton { .. } => Box::new(gauss_newton::GaussNewton::new(network, rows)),
         Stage::LeastSquares { regularization, .. } => {
             Box::new(least_squares::LeastSquares::new(network, rows, regularization, factored))

@@ -4,7 +4,10 @@ use std::f64::consts::{FRAC_1_PI, LN_2, LOG2_E, PI};
 use std::ops::{Add, AddAssign, Div, Mul, MulAssign, Neg, Sub};
 
 use bytemuck::Pod;
+use faer::traits::ComplexField;
 use pulp::Simd;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 /// Gives pulp's operations on f32 and on f64 vectors one name; without a method, it declares them.
 macro_rules! vector_operations {
@@ -22,7 +25,7 @@ macro_rules! vector_operations {
     };
 }
 
-pub trait Real: faer::traits::ComplexField + Pod + Div<Output = Self> + AddAssign + MulAssign {
+pub trait Real: ComplexField + Pod + Default + Div<Output = Self> + AddAssign + MulAssign + Serialize + DeserializeOwned {
     type Vector<S: Simd>: Pod;
     /// Adding 1.5·2^mantissa rounds to an integer, and leaves that integer in the low bits.
     const ROUNDER: f64;
@@ -163,6 +166,12 @@ impl<F: Real, S: Simd> Lanes<F, S> {
     #[inline(always)]
     pub fn store(self, values: &mut [F], at: usize) {
         values[at..at + Self::COUNT].copy_from_slice(bytemuck::cast_slice(&[self.1]));
+    }
+
+    /// The sum of the lanes.
+    #[inline(always)]
+    pub fn total(self) -> f64 {
+        bytemuck::cast_slice::<_, F>(&[self.1]).iter().map(|lane| lane.wide()).sum()
     }
 
     /// self·a + b, rounded once.

@@ -4,31 +4,40 @@ mod lanes;
 
 pub use lanes::{AddOuter, Float, Lanes, Real, Sweep};
 
-/// Runs `work` compiled for the widest vectors that this processor has.
-/// The closure, and what it calls, must be `#[inline(always)]` to be compiled that way.
-#[inline]
-fn vectorized<R>(work: impl FnOnce() -> R) -> R {
-    pulp::Arch::new().dispatch(work)
+pub fn dot<F: Real>(a: &[F], b: &[F]) -> f64 {
+    pulp::Arch::new().dispatch(Dot(a, &b[..a.len()]))
 }
 
-/// a · b, summed in independent lanes so that it vectorises.
-pub fn dot(a: &[f64], b: &[f64]) -> f64 {
-    vectorized(
-        #[inline(always)]
-        || {
-            let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<32>(), b.as_chunks::<32>());
-            let mut lanes = [0.0; 32];
-            for (a, b) in a.iter().zip(b) {
-                for lane in 0..32 {
-                    lanes[lane] = a[lane].mul_add(b[lane], lanes[lane]);
-                }
+struct Dot<'a, F>(&'a [F], &'a [F]);
+
+impl<F: Real> pulp::WithSimd for Dot<'_, F> {
+    type Output = f64;
+
+    #[inline(always)]
+    fn with_simd<S: pulp::Simd>(self, simd: S) -> f64 {
+        // Four running sums over four quarters, so that neither the additions nor the memory have to wait.
+        let (Self(a, b), mut sums) = (self, [Lanes::splat(simd, F::of(0.0)); 4]);
+        let vectors = a.len() / (4 * Lanes::<F, S>::COUNT);
+        for vector in 0..vectors {
+            for (quarter, sum) in sums.iter_mut().enumerate() {
+                let at = (quarter * vectors + vector) * Lanes::<F, S>::COUNT;
+                *sum = Lanes::load(simd, a, at).fused(Lanes::load(simd, b, at), *sum);
             }
-            lanes.iter().sum::<f64>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f64>()
-        },
-    )
+        }
+        let mut sum = (sums[0] + sums[1] + (sums[2] + sums[3])).total();
+        for at in 4 * vectors * Lanes::<F, S>::COUNT..a.len() {
+            sum += a[at].wide() * b[at].wide();
+        }
+        sum
+    }
 }
 
 /// y += scale · x
-pub fn add_scaled(y: &mut [f64], scale: f64, x: &[f64]) {
-    AddOuter { sums: y, factors: &[1.0], row: x, scale }.sweep(x.len());
+pub fn add_scaled<F: Real>(y: &mut [F], scale: f64, x: &[F]) {
+    AddOuter { sums: y, factors: &[F::of(1.0)], row: x, scale: F::of(scale) }.sweep(x.len());
+}
+
+/// a − b
+pub fn difference(a: &[f64], b: &[f64]) -> Vec<f64> {
+    a.iter().zip(b).map(|(a, b)| a - b).collect()
 }

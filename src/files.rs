@@ -1,0 +1,65 @@
+//! Reading with a limit, and writing all or nothing.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::Path;
+
+use ndarray::ArrayD;
+use ndarray_npy::{ReadNpyExt, ViewNpyExt};
+
+use crate::error::{Error, Result};
+
+/// The ending of a file that is still being written.
+pub const DRAFT: &str = ".part";
+
+/// The error is a message with its remedy.
+pub fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>, String> {
+    let too_large = || format!("larger than the limit of {} MiB; use a smaller file", limit >> 20);
+    if path.metadata().is_ok_and(|file| file.len() > limit) {
+        return Err(too_large());
+    }
+    // A pipe has no length until it is read.
+    let mut bytes = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes));
+    let length = read.map_err(|cause| format!("cannot read it: {cause}; check the path"))?;
+    if length as u64 > limit { Err(too_large()) } else { Ok(bytes) }
+}
+
+/// Follows a byte-order mark, and takes UTF-8 without one.
+pub fn read_text(path: &Path, limit: u64) -> Result<String> {
+    let bytes = read_bytes(path, limit).map_err(|message| Error::input(path.display(), message))?;
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
+pub fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
+}
+
+/// A .npy array of any real type. The error is a message with its remedy.
+pub fn read_array(path: &Path, limit: u64) -> Result<ArrayD<f64>, String> {
+    let bytes = read_bytes(path, limit)?;
+    // Reading allocates what the header claims, and a view first checks that claim against the length.
+    macro_rules! first_of {
+        ($($element:ty),*) => {
+            None$(.or_else(|| match ndarray::ArrayViewD::<$element>::view_npy(&bytes) {
+                Err(ndarray_npy::ViewNpyError::MissingBytes(_)) => None,
+                _ => Some(ArrayD::<$element>::read_npy(&bytes[..]).ok()?.mapv(f64::from)),
+            }))*
+        };
+    }
+    let wide = || Some(ndarray::ArrayViewD::<i64>::view_npy(&bytes).ok()?.mapv(|entry| entry as f64));
+    let array = first_of!(f64, f32, i32, i16, u16, u8).or_else(wide);
+    array.ok_or_else(|| "not a .npy array of real numbers; save it with numpy.save".into())
+}
+
+/// The file appears whole or not at all, even if the disk fills or the power fails.
+pub fn write_whole(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {
+    let draft = path.with_file_name(format!(".{}{DRAFT}", path.file_name().unwrap_or_default().display()));
+    let written = File::create(&draft)
+        .and_then(|mut file| fill(&mut file).and_then(|()| file.sync_all()))
+        .and_then(|()| fs::rename(&draft, path));
+    written.map_err(|cause| {
+        fs::remove_file(&draft).ok();
+        Error::write(path, cause)
+    })
+}
