@@ -21,6 +21,9 @@ pub enum Error {
     Write { path: String, cause: std::io::Error },
     #[error("stopped by a signal; the work so far is saved in {folder}, and --out with --resume continues it")]
     Interrupted { folder: String },
+    /// A run that would fail again as it stands, and whose folder has been cleared.
+    #[error(transparent)]
+    Abandoned(Box<Error>),
     #[error("{failed} of {total} runs failed")]
     Sweep { failed: usize, total: usize },
 }
@@ -39,7 +42,10 @@ impl Error {
     }
 
     pub fn is_bad_input(&self) -> bool {
-        matches!(self, Self::Setting { .. } | Self::Input { .. })
+        match self {
+            Self::Abandoned(cause) => cause.is_bad_input(),
+            _ => matches!(self, Self::Setting { .. } | Self::Input { .. }),
+        }
     }
 }
 

@@ -54,6 +54,10 @@ pub fn read_array(path: &Path, limit: u64) -> Result<ArrayD<f64>, String> {
 
 /// The file appears whole or not at all, even if the disk fills or the power fails.
 pub fn write_whole(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {
+    // A pipe, a device or a link is written through, not replaced.
+    if path.symlink_metadata().is_ok_and(|entry| !entry.is_file()) {
+        return File::create(path).and_then(|mut file| fill(&mut file)).map_err(|cause| Error::write(path, cause));
+    }
     let draft = path.with_file_name(format!(".{}{DRAFT}", path.file_name().unwrap_or_default().display()));
     let written = File::create(&draft)
         .and_then(|mut file| fill(&mut file).and_then(|()| file.sync_all()))

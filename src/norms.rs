@@ -16,3 +16,10 @@ pub fn relative_l2(found: &[f64], truth: &[f64]) -> f64 {
     let size = rms(truth);
     rms(&difference(found, truth)) / if size > 0.0 { size } else { 1.0 }
 }
+
+/// NaN if there are no values.
+pub fn median(values: &[f64]) -> f64 {
+    let mut sorted = values.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    sorted.get(values.len() / 2).map_or(f64::NAN, |upper| 0.5 * (upper + sorted[(values.len() - 1) / 2]))
+}

@@ -15,11 +15,19 @@ pub enum Stream {
     Weights,
     Training,
     Check,
+    Redraw,
+    Holdout,
+    Noise,
+    Scan,
 }
 
 pub fn random(seed: u64, stream: Stream) -> Random {
-    let mut streams = Random::seed_from_u64(seed);
-    Random::seed_from_u64(streams.random::<[u64; 3]>()[stream as usize])
+    random_at(seed, stream, 0)
+}
+
+/// The numbers for one of many occasions, which do not depend on those before it.
+pub fn random_at(seed: u64, stream: Stream, occasion: u64) -> Random {
+    Random::seed_from_u64(Random::seed_from_u64(seed).random::<[u64; 7]>()[stream as usize] ^ occasion)
 }
 
 /// `count` points; a grid takes the nearest count that fills it.

@@ -34,19 +34,36 @@ pub struct Arguments {
 #[derive(Subcommand)]
 pub enum Command {
     /// Train a network on a problem, and score it
+    #[command(after_help = "Examples:
+  pinnwave train string.toml --set constraints.initial=hard
+  pinnwave train string.toml --out results/string --resume
+  pinnwave train results/first/config.toml --from results/first")]
     Train(Train),
     /// Train several variants, and tabulate their errors
+    #[command(after_help = "Examples:
+  pinnwave sweep --seeds 10
+  pinnwave sweep string.toml --vary network.hidden=[16,16],[32,32] --vary precision=f32,f64
+  pinnwave sweep --seeds 100 --slurm 20 --out results/many")]
     Sweep(Sweep),
     /// Solve a problem with the leapfrog solver
+    #[command(after_help = "Examples:
+  pinnwave fdm drum.toml --out drum.vti
+  pinnwave fdm string.toml --sensors positions.csv --noise 0.02 --out traces.csv")]
     Fdm {
         /// The problem file [default: the paper's problem]
         config: Option<PathBuf>,
+        /// Add Gaussian noise whose deviation is this share of the largest |u| written, drawn from the config's seed
+        #[arg(long, value_name = "SHARE", default_value_t = 0.0, hide_default_value = true)]
+        noise: f64,
         #[command(flatten)]
         set: Set,
         #[command(flatten)]
         output: FieldOutput,
     },
     /// Evaluate a trained run
+    #[command(after_help = "Examples:
+  pinnwave predict results/string --points points.csv
+  pinnwave predict results/drum --snapshots 1ms,2ms --out field.npy")]
     Predict {
         /// A folder that `train` wrote
         run_dir: PathBuf,
@@ -66,6 +83,12 @@ pub enum Command {
         #[arg(default_value = "string", value_parser = examples::names().collect::<Vec<_>>())]
         example: String,
     },
+    /// Print a script that completes pinnwave's commands in a shell
+    #[command(after_help = "Example:\n  source <(pinnwave completions bash)")]
+    Completions { shell: clap_complete::Shell },
+    /// Print the JSON Schema of a problem file, for editors
+    #[command(after_help = "Example:\n  pinnwave schema > pinnwave.schema.json")]
+    Schema,
 }
 
 #[derive(Args)]
@@ -76,12 +99,33 @@ pub struct Set {
 }
 
 #[derive(Args)]
-pub struct Train {
-    /// The problem file
-    pub config: PathBuf,
+pub struct Destination {
     /// A new or empty folder [default: results/NAME]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
+    /// Continue the work in --out from its last checkpoint
+    #[arg(long, requires = "out")]
+    pub resume: bool,
+    /// Seconds between checkpoints
+    #[arg(long, value_name = "SECONDS", default_value_t = 10)]
+    pub checkpoint: u32,
+}
+
+/// Shards count from 1; 0 is another name for the last, so counting from 0 covers them all too.
+fn shard(text: &str) -> Result<(usize, usize), &'static str> {
+    let numbers = text.split_once('/').and_then(|(shard, count)| shard.trim().parse().ok().zip(count.trim().parse().ok()));
+    numbers.filter(|(shard, count)| *count > 0 && shard <= count).ok_or("write I/N with I from 1 to N, as in 2/3")
+}
+
+#[derive(Args)]
+pub struct Train {
+    /// The problem file
+    pub config: PathBuf,
+    /// Start from the weights of another run with the same network
+    #[arg(long, value_name = "RUN_DIR")]
+    pub from: Option<PathBuf>,
+    #[command(flatten)]
+    pub destination: Destination,
     #[command(flatten)]
     pub set: Set,
 }
@@ -98,16 +142,24 @@ pub struct Sweep {
     /// Seeds for each variant, counting up from the config's
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..))]
     pub seeds: u32,
-    /// A new or empty folder [default: results/sweep]
-    #[arg(long, value_name = "DIR")]
-    pub out: Option<PathBuf>,
+    /// Runs at work together, which share the threads [default: one for each thread, if memory allows]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
+    pub jobs: Option<u16>,
+    /// Do only the I-th of N shares of the runs; all shards take the same --out
+    #[arg(long, value_name = "I/N", requires = "out", value_parser = shard)]
+    pub shard: Option<(usize, usize)>,
+    /// Run nothing, but write a Slurm job array of N shards, each with --threads CPUs [default: 1]
+    #[arg(long, value_name = "N", conflicts_with = "shard", value_parser = value_parser!(u32).range(1..))]
+    pub slurm: Option<u32>,
+    #[command(flatten)]
+    pub destination: Destination,
     #[command(flatten)]
     pub set: Set,
 }
 
 #[derive(Args)]
 pub struct FieldOutput {
-    /// A CSV with a column for each axis and t [default: a regular grid]
+    /// A CSV or .npy file with a column for each axis and t [default: a regular grid]
     #[arg(long, value_name = "FILE", conflicts_with_all = ["sensors", "snapshots", "peak"])]
     pub points: Option<PathBuf>,
     /// A CSV with a column for each space axis: record these positions, not a grid
@@ -119,7 +171,7 @@ pub struct FieldOutput {
     /// Record the largest |u| over time
     #[arg(long)]
     pub peak: bool,
-    /// A .csv or .npy file [default: standard output with --points or --sensors, else a new folder under results/]
+    /// A .csv, .npy or .vti file [default: standard output with --points or --sensors, else a new folder under results/]
     #[arg(long, value_name = "FILE")]
     pub out: Option<PathBuf>,
     /// Replace the --out file if it exists

@@ -1,28 +1,39 @@
 //! `fdm` and `predict`.
 
-use std::fs::File;
 use std::path::Path;
 use std::time::Instant;
 
+use rand::RngExt;
+use rand_distr::StandardNormal;
 use serde_json::{Value, json};
 
 use super::arguments::FieldOutput;
 use super::{print_json, say};
 use crate::config::units::Dimension;
-use crate::config::{Config, Override, examples, points};
+use crate::config::points::{self, Wanted};
+use crate::config::{Config, Override, examples};
 use crate::error::{Error, Result};
-use crate::formula::TIME;
+use crate::files::{has_extension, write_whole};
+use crate::formula::{Point, TIME};
+use crate::method::DEFAULT_SEED;
 use crate::problem::{Frame, Problem, Scope};
 use crate::reference::{Reading, Reference};
-use crate::report::field::{Positions, Sites};
-use crate::run::Model;
-use crate::run::folder::Folder;
+use crate::report::field::Sites;
+use crate::run::folder::{Entry, Folder};
+use crate::run::{Model, store};
+use crate::sampling::{Stream, random};
 
 const MAX_GRID_POINTS: usize = 20_000_000;
 
-pub fn fdm(path: Option<&Path>, overrides: &[Override], output: &FieldOutput, json: bool) -> Result<()> {
+pub fn fdm(path: Option<&Path>, overrides: &[Override], noise: f64, output: &FieldOutput, json: bool) -> Result<()> {
     let config = path
         .map_or_else(|| examples::load(examples::COMBINATIONS[0], overrides), |path| Config::load(path, overrides))?;
+    if !(0.0..=1.0).contains(&noise) {
+        return Err(Error::input("--noise", "give a share from 0 to 1, as in 0.02 for 2%"));
+    }
+    if !config.unknowns.is_empty() {
+        say(format!("note: solving with the guess for {}; --set gives other values", config.unknowns.names().join(", ")));
+    }
     let solve = || {
         let problem = Problem::new(&config.settings)?;
         let reference = Reference::new(&problem, &config.settings.reference)?;
@@ -37,22 +48,22 @@ pub fn fdm(path: Option<&Path>, overrides: &[Override], output: &FieldOutput, js
         ));
         let facts =
             json.then(|| json!({ "reference_error": error, "cells": cells, "steps": steps, "seconds": seconds }));
-        deliver(
-            output,
-            if path.is_some() { &config.name } else { "fdm" },
-            &sites,
-            &problem.frame.to_field(&solution.values, &problem.inside, &points),
-            facts,
-        )
+        let mut values = problem.frame.to_field(&solution.values, &problem.inside, &points);
+        if noise > 0.0 {
+            let deviation = noise * values.iter().fold(0.0, |most: f64, value| most.max(value.abs()));
+            let mut random = random(config.settings.seed.unwrap_or(DEFAULT_SEED), Stream::Noise);
+            values.iter_mut().for_each(|value| *value += deviation * random.sample::<f64, _>(StandardNormal));
+        }
+        deliver(output, if path.is_some() { &config.name } else { "fdm" }, &problem.frame, &sites, &values, facts)
     };
     solve().map_err(|error| config.locate(error))
 }
 
 pub fn predict(folder: &Path, output: &FieldOutput, json: bool) -> Result<()> {
-    let model = Model::load(folder)?;
+    let model = Model::load(&folder.join(store::FILE))?;
     let sites = sites(output, &model.frame, None)?;
     let values = if output.peak { model.peak(sites.points()) } else { model.predict(sites.points()) };
-    deliver(output, "predict", &sites, &values, json.then(|| json!({})))
+    deliver(output, "predict", &model.frame, &sites, &values, json.then(|| json!({})))
 }
 
 /// Reads the points, once it is known that the answer has somewhere to go.
@@ -63,8 +74,11 @@ fn sites(output: &FieldOutput, frame: &Frame, nodes: Option<Vec<usize>>) -> Resu
     {
         return Err(Error::input(out.display(), "exists already; name a new file, or add --force to replace it"));
     }
+    if output.out.as_ref().is_some_and(|out| has_extension(out, "vti")) && output.points.as_ref().or(output.sensors.as_ref()).is_some() {
+        return Err(Error::input("--out", "a .vti file holds a grid; leave out --points and --sensors, or write .csv or .npy"));
+    }
     if let Some(path) = &output.points {
-        return points::read(path, &frame.axes).map(Sites::Table);
+        return points::read(path, Wanted { axes: &frame.axes, measured: false }).map(Sites::Table);
     }
     let (dimensions, whole) = (frame.space().len(), output.snapshots.is_empty() && !output.peak);
     let usual = if whole { [401, 81, 31] } else { [1001, 101, 41] }[dimensions - 1];
@@ -72,8 +86,8 @@ fn sites(output: &FieldOutput, frame: &Frame, nodes: Option<Vec<usize>>) -> Resu
         [vec![usual; dimensions], vec![if output.sensors.is_some() { frame.samples() } else { usual }]].concat()
     });
     let levels = nodes.pop().unwrap_or(usual);
-    let sensors = output.sensors.as_ref().map(|path| points::read(path, frame.space())).transpose()?;
-    let shape = sensors.as_ref().map_or(nodes, |table| vec![table.points.len()]);
+    let sensors = output.sensors.as_ref().map(|path| points::read(path, Wanted { axes: frame.space(), measured: false })).transpose()?;
+    let shape = sensors.as_ref().map_or(nodes.clone(), |table| vec![table.points.len()]);
     let count = shape
         .iter()
         .fold(if whole { levels } else { output.snapshots.len().max(1) }, |count, nodes| count.saturating_mul(*nodes));
@@ -84,15 +98,16 @@ fn sites(output: &FieldOutput, frame: &Frame, nodes: Option<Vec<usize>>) -> Resu
         ));
     }
     let times = if whole {
-        Sites::even_times(frame, levels)
+        frame.even_times(levels)
     } else {
         output.snapshots.iter().map(|typed| snapshot_time(frame, typed)).collect::<Result<_>>()?
     };
-    let positions = match sensors {
-        Some(table) => Positions(table.points, shape),
-        None => Positions::grid(frame, shape),
-    };
-    Ok(Sites::array(frame, positions, Some(&times[..]).filter(|_| !output.peak)))
+    let times = Some(times).filter(|_| !output.peak);
+    let grid = || frame.grid(&nodes.iter().copied().enumerate().collect::<Vec<_>>(), Point::default());
+    Ok(match sensors {
+        Some(table) => Sites::product(frame, table.points, None, times),
+        None => Sites::product(frame, grid(), Some(nodes), times),
+    })
 }
 
 fn snapshot_time(frame: &Frame, typed: &str) -> Result<f64> {
@@ -111,17 +126,19 @@ fn snapshot_time(frame: &Frame, typed: &str) -> Result<f64> {
 }
 
 /// Writes the field where it was asked for. `facts` is what `--json` prints, with the file or the values added.
-fn deliver(output: &FieldOutput, name: &str, sites: &Sites, values: &[f64], mut facts: Option<Value>) -> Result<()> {
+fn deliver(output: &FieldOutput, name: &str, frame: &Frame, sites: &Sites, values: &[f64], mut facts: Option<Value>) -> Result<()> {
     let path = match (&output.out, output.points.as_ref().or(output.sensors.as_ref()), &mut facts) {
         (Some(path), ..) => {
-            let is_npy = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy"));
-            let file = path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| File::create(path));
-            let written = file
-                .and_then(|file| if is_npy { sites.write_npy(file, values) } else { sites.write_csv(file, values) });
-            written.map(|()| path.clone()).map_err(|cause| Error::write(path, cause))?
+            path.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(|cause| Error::write(path, cause))?;
+            write_whole(path, |file| match path {
+                _ if has_extension(path, "npy") => sites.write_npy(file, &frame.axes, values),
+                _ if has_extension(path, "vti") => sites.write_vti(file, values),
+                _ => sites.write_csv(file, values),
+            })?;
+            path.clone()
         }
         (None, None, _) => {
-            let folder = Folder::claim(None, name)?;
+            let folder = Folder::claim(None, name, Entry::New)?;
             folder.write("field.csv", |file| sites.write_csv(file, values)).map(|()| folder.path.join("field.csv"))?
         }
         (None, Some(_), Some(facts)) => {

@@ -3,15 +3,16 @@
 mod arguments;
 mod fields;
 mod progress;
-mod training;
+mod sweep;
+mod train;
 
 use std::io::{ErrorKind, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
-use crate::config::{Config, examples};
+use crate::config::{Config, examples, schema};
 use crate::error::{Error, Result};
 use crate::network::DeviceChoice;
 use crate::report::Plan;
@@ -21,12 +22,13 @@ use arguments::{Arguments, Command};
 /// Formulas are trees, and the deepest that is allowed takes this much stack to take apart.
 const STACK_BYTES: usize = 64 << 20;
 
+fn thread_pool(threads: usize) -> rayon::ThreadPoolBuilder {
+    rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES)
+}
+
 pub fn main() -> ExitCode {
     let arguments = Arguments::parse();
-    let pool = rayon::ThreadPoolBuilder::new()
-        .num_threads(arguments.threads.unwrap_or(0).into())
-        .stack_size(STACK_BYTES)
-        .build_global();
+    let pool = thread_pool(arguments.threads.unwrap_or(0).into()).build_global();
     // Running on a worker spares every parallel step a hand-over between threads. The pool is the global one because
     // its threads never end: one that ends during exit races with the graphics driver's own clean-up.
     let result =
@@ -43,9 +45,9 @@ pub fn main() -> ExitCode {
 
 fn execute(arguments: &Arguments) -> Result<()> {
     match &arguments.command {
-        Command::Train(train) => training::train(train, arguments),
-        Command::Sweep(sweep) => training::sweep(sweep, arguments),
-        Command::Fdm { config, set, output } => fields::fdm(config.as_deref(), &set.overrides, output, arguments.json),
+        Command::Train(train) => train::train(train, arguments),
+        Command::Sweep(sweep) => sweep::sweep(sweep, arguments),
+        Command::Fdm { config, noise, set, output } => fields::fdm(config.as_deref(), &set.overrides, *noise, output, arguments.json),
         Command::Predict { run_dir, output } => fields::predict(run_dir, output, arguments.json),
         Command::Check { config, set } => {
             // Looking for a GPU takes time, and only an explicit request can fail.
@@ -54,15 +56,25 @@ fn execute(arguments: &Arguments) -> Result<()> {
             if arguments.json { print_json(&plan) } else { print(plan.to_string().trim_end()) }
         }
         Command::Init { example } => init(example),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(*shell, &mut Arguments::command(), "pinnwave", &mut script);
+            print(String::from_utf8_lossy(&script))
+        }
+        Command::Schema => print_json(&schema::json_schema()),
     }
 }
 
 fn init(example: &str) -> Result<()> {
-    let (text, name) = (examples::text(example), format!("{example}.toml"));
-    let mut file = std::fs::File::create_new(&name)
-        .map_err(|cause| Error::input(&name, format!("cannot create it: {cause}; move it, or use another folder")))?;
-    file.write_all(text.as_bytes()).map_err(|cause| Error::write(Path::new(&name), cause))?;
-    print(format!("Wrote {name}. Run it with: pinnwave train {name}"))
+    let files = examples::files(example);
+    if let Some((name, _)) = files.iter().find(|(name, _)| Path::new(name).exists()) {
+        return Err(Error::input(name, "exists already; move it, or use another folder"));
+    }
+    for (name, text) in &files {
+        std::fs::write(name, text).map_err(|cause| Error::write(Path::new(name), cause))?;
+    }
+    let names: Vec<&str> = files.iter().map(|(name, _)| *name).collect();
+    print(format!("Wrote {}. Run it with: pinnwave train {example}.toml", names.join(" and ")))
 }
 
 /// A line of progress. A closed standard error must not end a run.

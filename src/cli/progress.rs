@@ -6,6 +6,7 @@ use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 
 use super::say;
 use crate::config::schema::Optimizer;
+use crate::problem::rounded;
 use crate::report::describe_network;
 use crate::run::Event;
 
@@ -57,6 +58,10 @@ impl Progress {
                     stage.loss,
                     stage.stop
                 ));
+            }
+            Event::Search { constants, misfit } => {
+                let values: String = constants.iter().map(|(name, value)| format!(", {name} = {}", rounded(*value, 5))).collect();
+                say(format!("search: misfit {misfit:.3e}{values}"));
             }
             Event::Round { method, residual } => {
                 say(format!("{}: residual {residual:.1e} on fresh points", describe_network(method)))

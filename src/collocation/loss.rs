@@ -2,12 +2,12 @@
 
 use std::f64::consts::PI;
 
-use rand::seq::index::sample_weighted;
+use rand::seq::index::{sample, sample_weighted};
 
 use super::ansatz::RowMaker;
 use super::{Ansatz, Piece, Transform};
 use crate::config::schema::Sampler;
-use crate::formula::{Formula, Point};
+use crate::formula::{Formula, Point, TIME};
 use crate::method::Method;
 use crate::network::{Network, Rows};
 use crate::norms::peak;
@@ -27,6 +27,8 @@ pub struct Loss<'a> {
     span: [f64; 2],
     /// The window before, whose last state is this one's initial state.
     previous: Option<&'a Piece>,
+    /// The measurements within the span, dimensionless.
+    measured: Vec<(Point, f64)>,
     terms: Vec<LossTerm>,
 }
 
@@ -35,6 +37,15 @@ struct LossTerm {
     maker: RowMaker,
     count: usize,
     weight: f64,
+}
+
+/// One term at the points of one draw.
+pub struct Sample<'a> {
+    pub condition: &'a Condition,
+    pub points: Vec<Point>,
+    /// What its residuals are multiplied by.
+    pub scale: f64,
+    pub rows: Rows,
 }
 
 impl<'a> Loss<'a> {
@@ -46,6 +57,12 @@ impl<'a> Loss<'a> {
         span: [f64; 2],
         previous: Option<&'a Piece>,
     ) -> Self {
+        let (frame, all) = (&problem.frame, &problem.measurements);
+        let is_last = span[1] >= (1.0 - 1e-12) * problem.extent[TIME];
+        let mut measured: Vec<(Point, f64)> =
+            frame.to_points(&all.points).into_iter().zip(all.values.iter().map(|u| u / frame.amplitude)).collect();
+        measured.retain(|(point, _)| span[0] <= point[TIME] && (point[TIME] < span[1] || is_last));
+        let data = measured.first().map(|_| Condition { term: Term::Data, unit: frame.amplitude, ..Condition::field() });
         let term = |mut condition: Condition| {
             let waived = condition.term == Term::InitialVelocity && !method.constraints.initial_velocity;
             if condition.place == Place::Start && previous.is_some() {
@@ -63,20 +80,43 @@ impl<'a> Loss<'a> {
             }
             let scale = if method.loss.scaled { condition.natural_size.recip() } else { condition.unit };
             let weight = method.loss.weights[problem.term_name(condition.term)] * scale * scale;
-            let count = method.sampling.count(problem, condition.place);
+            let is_data = condition.term == Term::Data;
+            let count = if is_data { method.sampling.data } else { method.sampling.count(problem, condition.place) };
             Some(LossTerm { maker: ansatz.row_maker(&condition), condition, count, weight })
         };
-        Self { problem, method, span, previous, terms: problem.conditions().into_iter().filter_map(term).collect() }
+        let terms = problem.conditions().into_iter().chain(data).filter_map(term).collect();
+        Self { problem, method, span, previous, measured, terms }
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.terms.iter().map(|term| self.problem.term_name(term.condition.term))
     }
 
+    pub fn weights(&self) -> Vec<f64> {
+        self.terms.iter().map(|term| term.weight).collect()
+    }
+
+    pub fn set_weights(&mut self, weights: &[f64]) {
+        self.terms.iter_mut().zip(weights).for_each(|(term, weight)| term.weight = *weight);
+    }
+
     /// Rows for each term, whose squared residuals add up to the loss.
     /// With a `guide`, points gather where its residuals are large.
     pub fn draw(&self, random: &mut Random, guide: Option<&Network>) -> Vec<Rows> {
-        let of_term = |term: &LossTerm| {
+        self.sample(random, guide).into_iter().map(|sample| sample.rows).collect()
+    }
+
+    /// What `draw` gives, with where it comes from.
+    pub fn sample<'s>(&'s self, random: &mut Random, guide: Option<&Network>) -> Vec<Sample<'s>> {
+        let of_term = |term: &'s LossTerm| {
+            if term.condition.term == Term::Data {
+                let chosen = sample(random, self.measured.len(), term.count.min(self.measured.len()));
+                let (points, values): (Vec<Point>, Vec<f64>) = chosen.iter().map(|index| self.measured[index]).unzip();
+                let mut sample = self.weighted(term, term.weight, points);
+                sample.rows.targets_mut().zip(values).for_each(|(target, u)| *target += sample.scale * u);
+                sample.rows.recurs = false;
+                return sample;
+            }
             let mut points =
                 self.points(term, self.method.sampling.method, term.count * guide.map_or(1, |_| CANDIDATES), random);
             if let Some(network) = guide {
@@ -90,18 +130,19 @@ impl<'a> Loss<'a> {
                     points = chosen.iter().map(|i| points[i]).collect();
                 }
             }
-            self.weighted(term, term.weight, &points)
+            self.weighted(term, term.weight, points)
         };
         self.terms.iter().map(of_term).collect()
     }
 
-    /// The loss on points that training has not seen, with each term scaled and of weight 1.
+    /// The loss without the measurements, on points that training has not seen, with each term scaled and of weight 1.
     pub fn check(&self, network: &Network, random: &mut Random) -> f64 {
         let of_term = |term: &LossTerm| {
             let points = self.points(term, Sampler::Random, (term.count / 8).clamp(256, 2048), random);
-            self.weighted(term, term.condition.natural_size.powi(-2), &points)
+            self.weighted(term, term.condition.natural_size.powi(-2), points).rows
         };
-        network.residuals(&self.terms.iter().map(of_term).collect::<Vec<_>>()).iter().map(|r| r * r).sum()
+        let rows: Vec<Rows> = self.terms.iter().filter(|term| term.condition.term != Term::Data).map(of_term).collect();
+        network.residuals(&rows).iter().map(|r| r * r).sum()
     }
 
     /// Moves each weight towards where its term's gradient would match their geometric mean, by a factor of 2 at most.
@@ -148,9 +189,9 @@ impl<'a> Loss<'a> {
         rows
     }
 
-    fn weighted(&self, term: &LossTerm, weight: f64, points: &[Point]) -> Rows {
-        let mut rows = self.rows(term, points);
-        rows.scale((weight / points.len() as f64).sqrt());
-        rows
+    fn weighted<'s>(&self, term: &'s LossTerm, weight: f64, points: Vec<Point>) -> Sample<'s> {
+        let (mut rows, scale) = (self.rows(term, &points), (weight / points.len() as f64).sqrt());
+        rows.scale(scale);
+        Sample { condition: &term.condition, points, scale, rows }
     }
 }

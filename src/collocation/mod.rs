@@ -13,6 +13,6 @@ mod transform;
 pub use ansatz::{Ansatz, Part};
 pub use fronts::Front;
 pub use inputs::{Input, inputs};
-pub use loss::Loss;
+pub use loss::{Loss, Sample};
 pub use piece::Piece;
 pub use transform::Transform;

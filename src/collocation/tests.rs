@@ -10,7 +10,7 @@ const PAPER: &str = "boundary.x_min={type='dirichlet', value='sin(4*pi*t)'}";
 
 fn method(settings: &[&str]) -> (Problem, Method) {
     let problem = problem(settings);
-    let method = Method::plan(&config(settings).settings, &problem).unwrap();
+    let method = Method::plan(&config(settings).settings, &problem, Default::default()).unwrap();
     (problem, method)
 }
 

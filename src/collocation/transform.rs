@@ -31,7 +31,7 @@ impl<'a> Transform<'a> {
         let fronts = if constraints.fronts { fronts::trace(problem) } else { Vec::new() };
         let typed = constraints.formula().map(|text| read_formula(problem, text)).transpose()?;
         let declared = |condition: &Condition| match condition.term {
-            Term::Pde | Term::Interface => false,
+            Term::Pde | Term::Interface | Term::Data => false,
             Term::Initial => constraints.initial == Enforcement::Hard,
             Term::InitialVelocity => constraints.initial == Enforcement::Hard && constraints.initial_velocity,
             Term::Boundary(_) => constraints.boundary == Enforcement::Hard,

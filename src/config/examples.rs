@@ -9,31 +9,23 @@ use crate::error::Result;
 pub const COMBINATIONS: [&str; 4] = ["soft_soft", "hard_soft", "soft_hard", "hard_hard"];
 
 macro_rules! embed {
-    ($($name:literal => $file:literal),* $(,)?) => {
-        const EMBEDDED: &[(&str, &str)] = &[$(($name, include_str!(concat!("../../configs/", $file)))),*];
+    ($($folder:literal: [$($name:literal),*]),* $(,)?) => {
+        const EMBEDDED: &[(&str, &str)] = &[$($(($name, include_str!(concat!("../../configs/", $folder, $name)))),*),*];
     };
 }
 
 embed! {
-    "string" => "examples/string.toml",
-    "ultrasound" => "examples/ultrasound.toml",
-    "water_bone" => "examples/water_bone.toml",
-    "interference" => "examples/interference.toml",
-    "focused_beam" => "examples/focused_beam.toml",
-    "drum" => "examples/drum.toml",
-    "soft_soft" => "soft_soft.toml",
-    "hard_soft" => "hard_soft.toml",
-    "soft_hard" => "soft_hard.toml",
-    "hard_hard" => "hard_hard.toml",
+    "examples/": ["string.toml", "ultrasound.toml", "water_bone.toml", "interference.toml", "focused_beam.toml", "drum.toml"],
+    "": ["soft_soft.toml", "hard_soft.toml", "soft_hard.toml", "hard_hard.toml"],
 }
 
 pub fn names() -> impl Iterator<Item = &'static str> {
-    EMBEDDED.iter().map(|(name, _)| *name)
+    EMBEDDED.iter().filter_map(|(file, _)| file.strip_suffix(".toml"))
 }
 
-/// `name` is one of `names`.
-pub fn text(name: &str) -> &'static str {
-    EMBEDDED.iter().find(|(known, _)| *known == name).map_or("", |(_, text)| text)
+/// The name and the text of an example's problem file, and of any measurements.
+pub fn files(name: &str) -> Vec<(&'static str, &'static str)> {
+    EMBEDDED.iter().copied().filter(|(file, _)| file.split('.').next() == Some(name)).collect()
 }
 
 /// `configs/NAME.toml` under the current folder if it is there, else the embedded copy.
@@ -42,6 +34,6 @@ pub fn load(name: &str, overrides: &[Override]) -> Result<Config> {
     if Path::new(&path).exists() {
         Config::load(Path::new(&path), overrides)
     } else {
-        Config::parse(name, &format!("the embedded {path}"), text(name), overrides)
+        Config::parse(name, &format!("the embedded {path}"), files(name)[0].1, overrides)
     }
 }

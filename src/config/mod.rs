@@ -1,20 +1,25 @@
 //! What users type: the problem file with its overrides, quantities, and tables of points.
 
 pub mod examples;
+mod inputs;
 mod overrides;
 pub mod points;
 pub mod schema;
 mod spelling;
 pub mod units;
+mod unknowns;
 
-use std::io::Read;
 use std::path::Path;
 
-use toml::Table;
+use serde::de::DeserializeOwned;
+use toml::{Table, Value};
 use toml::de::{DeTable, DeValue};
 
 use crate::error::{Error, Result, suggest};
+use crate::files::read_text;
+pub use inputs::{Input, difference};
 pub use overrides::Override;
+pub use unknowns::{Constant, Unknowns};
 pub use schema::Settings;
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
@@ -25,7 +30,9 @@ pub struct Config {
     /// The file's stem, which names the run.
     pub name: String,
     pub origin: String,
+    /// With each unknown at its guess.
     pub settings: Settings,
+    pub unknowns: Unknowns,
     pub table: Table,
     text: String,
     overrides: Vec<Override>,
@@ -45,7 +52,8 @@ impl Config {
             Error::input(place, format!("not valid TOML: {}; formulas and quantities go in quotes", error.message()))
         })?;
         let (name, origin, text) = (name.to_owned(), origin.to_owned(), text.to_owned());
-        Self { name, origin, settings: Settings::default(), table, text, overrides: Vec::new() }.with(overrides)
+        let (settings, unknowns) = Default::default();
+Self { name, origin, settings, unknowns, table, text, overrides: Vec::new() }.with(overrides)
     }
 
     /// A copy with further overrides.
@@ -62,12 +70,15 @@ impl Config {
             change.apply(&mut self.table)?;
             spelling::standardize(&mut self.table)?;
         }
-        let settings = serde_path_to_error::deserialize(self.table.clone()).map_err(|error| {
-            let key = error.path().to_string().replace('[', ".").replace(']', "");
-            Error::setting(&key, explain(&key, error.inner().message()))
-        })?;
-        self.settings = Settings { folder: std::mem::take(&mut self.settings.folder), ..settings };
+        (self.settings, self.unknowns) = self.settings_at(&[])?;
         Ok(())
+    }
+
+    /// The settings with the unknown constants at `values`, in SI.
+    pub fn settings_at(&self, values: &[f64]) -> Result<(Settings, Unknowns)> {
+        let mut table = self.table.clone();
+        let unknowns = Unknowns::replace(&mut table, values)?;
+        Ok((Settings { folder: self.settings.folder.clone(), ..deserialize("", table.into())? }, unknowns))
     }
 
     /// Adds to a bad setting its file and line, or the override that made it.
@@ -99,11 +110,34 @@ impl Config {
     }
 }
 
+/// `key` is where `value` stands in the file.
+fn deserialize<T: DeserializeOwned>(key: &str, value: Value) -> Result<T> {
+    serde_path_to_error::deserialize(value).map_err(|error| {
+        let inner = error.path().to_string().replace('[', ".").replace(']', "");
+        Error::setting(format!("{key}.{inner}").trim_matches('.'), explain(error.inner().message()))
+    })
+}
+
+type Visitor<'a> = &'a mut dyn FnMut(&str, &mut Value) -> Result<()>;
+
+/// Shows `visitor` each value with its dotted key, and then what is inside it.
+fn visit(table: &mut Table, visitor: Visitor) -> Result<()> {
+    fn descend(key: &str, value: &mut Value, visitor: Visitor) -> Result<()> {
+        visitor(key, value)?;
+        let inside: Vec<(String, &mut Value)> = match value {
+            Value::Table(table) => table.iter_mut().map(|(name, inner)| (name.clone(), inner)).collect(),
+            Value::Array(items) => items.iter_mut().enumerate().map(|(index, item)| (index.to_string(), item)).collect(),
+            _ => Vec::new(),
+        };
+        inside.into_iter().try_for_each(|(name, inner)| descend(&format!("{key}.{name}"), inner, visitor))
+    }
+    table.iter_mut().try_for_each(|(key, value)| descend(key, value, visitor))
+}
+
 /// Turns serde's complaint into one with a remedy.
-fn explain(key: &str, message: &str) -> String {
+fn explain(message: &str) -> String {
     let quoted: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
     match (message.split(" `").next(), &quoted[..]) {
-        _ if key == "data" => "this version solves forward problems only; remove this table".into(),
         (Some("unknown field"), [typed, valid @ ..]) => format!("unknown key; {}", suggest(typed, valid)),
         (Some("unknown variant"), [typed, valid @ ..]) => {
             format!("unknown choice `{typed}`; {}", suggest(typed, valid))
@@ -119,18 +153,3 @@ fn line_at(text: &str, offset: usize) -> usize {
     1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count()
 }
 
-/// The error is a message with its remedy.
-pub fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>, String> {
-    let mut bytes = Vec::new();
-    let read = std::fs::File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes));
-    match read.map_err(|cause| format!("cannot read it: {cause}; check the path"))? as u64 {
-        length if length > limit => Err(format!("larger than the limit of {} MiB; use a smaller file", limit >> 20)),
-        _ => Ok(bytes),
-    }
-}
-
-/// Follows a byte-order mark, and takes UTF-8 without one.
-fn read_text(path: &Path, limit: u64) -> Result<String> {
-    let bytes = read_bytes(path, limit).map_err(|message| Error::input(path.display(), message))?;
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
-}

@@ -1,11 +1,14 @@
 //! Tables of points, as people and spreadsheets save them.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use csv::StringRecord;
+use ndarray::{ArrayD, Ix2};
 
 use super::units::{Dimension, Unit};
 use crate::error::{Error, Result};
+use crate::files::{has_extension, read_array, read_text};
 use crate::formula::{Point, TIME};
 
 const MAX_FILE_BYTES: u64 = 1 << 30;
@@ -30,105 +33,175 @@ impl Axis {
     }
 }
 
-/// The rows of a points file, without any column `u`.
+/// The rows of a points file.
 #[derive(Default)]
 pub struct PointTable {
+    /// Without any column `u`.
     pub header: Vec<String>,
-    /// Every cell, row after row; coordinates have a decimal point.
+    /// Every cell under that header, row after row; coordinates have a decimal point.
     pub cells: StringRecord,
     /// In SI.
     pub points: Vec<Point>,
+    /// The column `u` in SI, if it was asked for.
+    pub values: Vec<f64>,
+    /// Where each row stands in the file, from 1.
+    pub lines: Vec<u64>,
 }
 
-/// The columns that hold coordinates, as the header names them.
-struct Columns {
-    delimiter: u8,
-    header: StringRecord,
-    /// For each column, its axis and unit.
-    axes: Vec<Option<(Axis, Option<Unit>)>>,
-    /// Records up to and including the header.
-    skipped: usize,
+/// What a file must hold: a column for each of `axes`, and `u` too if it is `measured`.
+#[derive(Clone, Copy)]
+pub struct Wanted<'a> {
+    pub axes: &'a [Axis],
+    pub measured: bool,
 }
 
-/// Reads the points, and refuses any outside `bounds`.
-pub fn read(path: &Path, bounds: &[Axis]) -> Result<PointTable> {
-    let text = super::read_text(path, MAX_FILE_BYTES)?;
-    let columns = find_header(&text, bounds).map_err(|message| Error::input(path.display(), message))?;
-    let kept: Vec<usize> =
-        (0..columns.header.len()).filter(|&i| !["u", ""].contains(&&*title(&columns.header[i]).0)).collect();
-    let mut table = PointTable {
-        header: kept.iter().map(|&i| columns.header[i].trim().to_owned()).collect(),
-        ..Default::default()
+/// A fault with its remedy, and its line if it has one.
+type Fault = (Option<u64>, String);
+
+/// What a column holds.
+#[derive(Clone, Copy)]
+enum Column<'a> {
+    Coordinate(&'a Axis, Option<Unit>),
+    Measured(Option<Unit>),
+    Text,
+    Dropped,
+}
+
+/// Reads a CSV or .npy file, and refuses points outside the axes.
+pub fn read(path: &Path, wanted: Wanted) -> Result<PointTable> {
+    let table = if has_extension(path, "npy") {
+        read_array(path, MAX_FILE_BYTES).map_err(|message| (None, message)).and_then(|array| wanted.of_array(array))
+    } else {
+        wanted.of_text(&read_text(path, MAX_FILE_BYTES)?)
     };
-    let (mut reader, mut record) = (reader(&text, columns.delimiter), StringRecord::new());
-    reader.records().take(columns.skipped).for_each(drop);
-    while reader.read_record(&mut record).map_err(|error| Error::input(path.display(), error))? {
-        if record.iter().all(|cell| cell.trim().is_empty()) || record[0].starts_with("# ") {
-            continue;
-        }
-        let line = record.position().map_or(0, |position| position.line());
-        let refuse = |message: String| Error::input(format!("{}:{line}", path.display()), message);
-        if record.iter().skip(columns.header.len()).any(|cell| !cell.trim().is_empty()) {
-            return Err(refuse("more cells than the header has; with decimal commas, separate cells by `;`".into()));
-        }
-        let mut point = Point::default();
-        for &column in &kept {
-            let cell = record.get(column).unwrap_or_default().trim();
-            let Some((own, unit)) = &columns.axes[column] else {
-                table.cells.push_field(cell);
-                continue;
-            };
-            let &Axis { index: axis, ref name, low, high } = own;
-            let cell = decimal_point(cell, columns.delimiter).map_err(refuse)?;
-            let number: f64 = cell.parse().map_err(|_| refuse(format!("{name} is `{cell}`; write a plain number")))?;
-            point[axis] = unit.map_or(number, |unit| unit.to_si(number));
-            if !own.holds(point[axis]) {
-                let remedy = format!(
-                    "remove the row, or give the unit in the header, as in `{name} [{}]`",
-                    if axis == TIME { "us" } else { "mm" }
-                );
-                return Err(refuse(format!(
-                    "{name} = {} is outside the domain, {low} to {high}; {remedy}",
-                    point[axis]
-                )));
-            }
-            table.cells.push_field(&cell);
-        }
-        table.points.push(point);
+    table.map_err(|(line, message)| {
+        Error::input(format!("{}{}", path.display(), line.map_or(String::new(), |line| format!(":{line}"))), message)
+    })
+}
+
+impl<'a> Wanted<'a> {
+    fn names(self) -> Vec<&'a str> {
+        self.axes.iter().map(|axis| axis.name.as_str()).chain(self.measured.then_some("u")).collect()
     }
-    Ok(table)
+
+    /// An array has no header, so its columns come in the order of the axes, and then `u`.
+    fn of_array(self, array: ArrayD<f64>) -> Result<PointTable, Fault> {
+        let (names, shape) = (self.names(), array.shape().to_vec());
+        let rows = array.into_dimensionality::<Ix2>().ok();
+        let rows = rows.filter(|rows| (names.len()..=self.axes.len() + 1).contains(&rows.ncols())).ok_or_else(|| {
+            (None, format!("has the shape {shape:?}; save one row for each point, with the columns {}", names.join(", ")))
+        })?;
+        let header = names[..self.axes.len()].iter().map(|name| name.to_string()).collect();
+        let (mut table, mut digits) = (PointTable { header, ..Default::default() }, zmij::Buffer::new());
+        let coordinates = self.axes.iter().map(|axis| Column::Coordinate(axis, None));
+        let columns: Vec<Column> = coordinates.chain(self.measured.then_some(Column::Measured(None))).collect();
+        for (row, line) in rows.rows().into_iter().zip(1..) {
+            table.begin_row(line);
+            for (column, number) in columns.iter().zip(row) {
+                table.push(*column, *number, digits.format(*number)).map_err(|message| (Some(line), message))?;
+            }
+        }
+        Ok(table)
+    }
+
+    pub(super) fn of_text(self, text: &str) -> Result<PointTable, Fault> {
+        let (delimiter, skipped, header) = self.find_header(text).map_err(|message| (None, message))?;
+        let columns = self.columns(&header).map_err(|message| (None, message))?;
+        let kept = header.iter().zip(&columns).filter(|(_, kind)| matches!(kind, Column::Coordinate(..) | Column::Text));
+        let mut table = PointTable { header: kept.map(|(title, _)| title.trim().into()).collect(), ..Default::default() };
+        let (mut reader, mut record, mut marks) = (reader(text, delimiter), StringRecord::new(), Marks::default());
+        reader.records().take(skipped).for_each(drop);
+        while reader.read_record(&mut record).map_err(|error| (None, error.to_string()))? {
+            if record.iter().all(|cell| cell.trim().is_empty()) || record[0].starts_with("# ") {
+                continue;
+            }
+            let line = record.position().map_or(0, |position| position.line());
+            if record.iter().skip(columns.len()).any(|cell| !cell.trim().is_empty()) {
+                return Err((Some(line), "more cells than the header has; with decimal commas, separate cells by `;`".into()));
+            }
+            table.begin_row(line);
+            for (index, &column) in columns.iter().enumerate() {
+                let cell = record.get(index).unwrap_or_default().trim();
+                let name = match column {
+                    Column::Coordinate(axis, _) => &axis.name,
+                    Column::Measured(_) => "u",
+                    Column::Text => {
+                        table.cells.push_field(cell);
+                        continue;
+                    }
+                    Column::Dropped => continue,
+                };
+                let plain = marks.with_point(cell, line);
+                let number = plain.parse().map_err(|_| format!("{name} is `{cell}`; write a plain number, or remove the row"));
+                number.and_then(|number| table.push(column, number, &plain)).map_err(|message| (Some(line), message))?;
+            }
+        }
+        marks.doubt(delimiter).map_or(Ok(table), Err)
+    }
+
+    /// The header is the first row that, under some separator, names every column.
+    /// It comes after the separator and the count of records up to and including it.
+    fn find_header(self, text: &str) -> Result<(u8, usize, StringRecord), String> {
+        let wanted = self.names();
+        let names_all = |row: &StringRecord| wanted.iter().all(|name| row.iter().any(|cell| title(cell).0 == *name));
+        let found = b",;\t|".iter().find_map(|&delimiter| {
+            let mut rows = reader(text, delimiter).into_records().take(MAX_TITLE_ROWS).flatten().enumerate();
+            rows.find(|(_, row)| names_all(row)).map(|(index, header)| (delimiter, index + 1, header))
+        });
+        found.ok_or_else(|| format!("no row names all the columns; start the file with `{}`", wanted.join(",")))
+    }
+
+    fn columns(self, header: &StringRecord) -> Result<Vec<Column<'a>>, String> {
+        let named = |name: &str| header.iter().filter(|cell| title(cell).0 == name).count();
+        if let Some(name) = self.names().into_iter().find(|name| named(name) > 1) {
+            return Err(format!("two columns are named `{name}`; keep one"));
+        }
+        let column = |cell: &str| {
+            let (name, unit) = title(cell);
+            let unit_of = |dimensions: &[Dimension]| {
+                let read = |text| Unit::parse(text).filter(|unit| dimensions.contains(&unit.dimension));
+                let wrong = || format!("column `{cell}` needs the unit of {}, or none", dimensions[0]);
+                unit.map(|text| read(text).ok_or_else(wrong)).transpose()
+            };
+            Ok(match self.axes.iter().find(|axis| axis.name == name) {
+                Some(axis) if axis.index == TIME => Column::Coordinate(axis, unit_of(&[Dimension::TIME])?),
+                Some(axis) => Column::Coordinate(axis, unit_of(&[Dimension::LENGTH])?),
+                None if name == "u" && self.measured => Column::Measured(unit_of(&[Dimension::PRESSURE, Dimension::LENGTH])?),
+                None if name == "u" || name.is_empty() => Column::Dropped,
+                None => Column::Text,
+            })
+        };
+        header.iter().map(column).collect()
+    }
+}
+
+impl PointTable {
+    fn begin_row(&mut self, line: u64) {
+        self.lines.push(line);
+        self.points.push(Point::default());
+    }
+
+    fn push(&mut self, column: Column, number: f64, cell: &str) -> Result<(), String> {
+        let to_si = |unit: Option<Unit>| unit.map_or(number, |unit| unit.to_si(number));
+        match column {
+            Column::Coordinate(axis, unit) if axis.holds(to_si(unit)) => {
+                self.points[self.lines.len() - 1][axis.index] = to_si(unit);
+                self.cells.push_field(cell);
+            }
+            Column::Coordinate(Axis { index, name, low, high }, unit) => {
+                let usual = if *index == TIME { "us" } else { "mm" };
+                let remedy = format!("remove the row, or give the unit in the header, as in `{name} [{usual}]`");
+                return Err(format!("{name} = {} is outside the domain, {low} to {high}; {remedy}", to_si(unit)));
+            }
+            Column::Measured(unit) if to_si(unit).abs() < 1e100 => self.values.push(to_si(unit)),
+            _ => return Err(format!("u is `{cell}`; write a finite number, or remove the row")),
+        }
+        Ok(())
+    }
 }
 
 fn reader(text: &str, delimiter: u8) -> csv::Reader<&[u8]> {
     csv::ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text.as_bytes())
-}
-
-/// The header is the first row that, under some separator, names every axis.
-fn find_header(text: &str, bounds: &[Axis]) -> Result<Columns, String> {
-    let wanted: Vec<&str> = bounds.iter().map(|axis| axis.name.as_str()).collect();
-    let names_all = |row: &StringRecord| wanted.iter().all(|name| row.iter().any(|cell| title(cell).0 == *name));
-    let found = b",;\t|".iter().find_map(|&delimiter| {
-        let mut rows = reader(text, delimiter).into_records().take(MAX_TITLE_ROWS).flatten().enumerate();
-        rows.find(|(_, row)| names_all(row)).map(|(index, header)| (delimiter, index + 1, header))
-    });
-    let (delimiter, skipped, header) =
-        found.ok_or_else(|| format!("no row names all the columns; start the file with `{}`", wanted.join(",")))?;
-    let mut axes: Vec<Option<(Axis, Option<Unit>)>> = Vec::new();
-    for cell in &header {
-        let (name, unit) = title(cell);
-        let Some(axis) = bounds.iter().find(|axis| axis.name == name) else {
-            axes.push(None);
-            continue;
-        };
-        if axes.iter().flatten().any(|(seen, _)| seen == axis) {
-            return Err(format!("two columns are named `{name}`; keep one"));
-        }
-        let dimension = if axis.index == TIME { Dimension::TIME } else { Dimension::LENGTH };
-        let read_unit = |text| Unit::parse(text).filter(|unit| unit.dimension == dimension);
-        let unit = unit.map(|text| read_unit(text).ok_or(format!("column `{cell}` needs the unit of {dimension}")));
-        axes.push(Some((axis.clone(), unit.transpose()?)));
-    }
-    Ok(Columns { delimiter, header, axes, skipped })
 }
 
 /// The name in `t [us]`, `T (us)` or NumPy's `# t`, and the unit if there is one.
@@ -138,16 +211,34 @@ fn title(cell: &str) -> (String, Option<&str>) {
     (name.trim().to_lowercase(), unit.map(|unit| unit.trim_end_matches([']', ')'])))
 }
 
-fn decimal_point(cell: &str, delimiter: u8) -> Result<std::borrow::Cow<'_, str>, String> {
-    if !cell.contains([',', '−']) {
-        return Ok(cell.into());
+/// How a file uses points and commas in its numbers. Only the whole file can tell whether 1,250 is 1250.
+#[derive(Default)]
+struct Marks {
+    /// For the point and then the comma: whether it is seen where it can only be a decimal mark.
+    decimal: [bool; 2],
+    /// Likewise, the first number in which it might group thousands.
+    doubtful: [Option<(u64, String)>; 2],
+}
+
+impl Marks {
+    fn with_point<'a>(&mut self, cell: &'a str, line: u64) -> Cow<'a, str> {
+        let Some(at) = cell.bytes().position(|byte| byte == b'.' || byte == b',') else {
+            return cell.replace('−', "-").into();
+        };
+        let (mark, whole) = (usize::from(cell.as_bytes()[at] == b','), cell[..at].trim_start_matches(['-', '−']));
+        if cell.len() == at + 4 && (1..=3).contains(&whole.len()) && !whole.starts_with('0') && !cell.contains(['e', 'E']) {
+            self.doubtful[mark].get_or_insert_with(|| (line, cell.to_owned()));
+        } else {
+            self.decimal[mark] = true;
+        }
+        if mark == 0 && cell.is_ascii() { cell.into() } else { cell.replace(',', ".").replace('−', "-").into() }
     }
-    // A semicolon file comes from a locale with decimal commas; elsewhere 1,250 may be 1250.
-    let groups_thousands = cell
-        .split_once(',')
-        .is_some_and(|(whole, rest)| rest.len() == 3 && !whole.trim_start_matches('-').starts_with('0'));
-    if groups_thousands && delimiter != b';' {
-        return Err(format!("`{cell}` may be a decimal or thousands; write it with a point and no separator"));
+
+    fn doubt(self, delimiter: u8) -> Option<Fault> {
+        let seen = [0, 1].map(|mark| self.decimal[mark] || self.doubtful[mark].is_some());
+        // A semicolon file comes from a locale with decimal commas.
+        let unclear = [seen[1], seen[0] || !self.decimal[1] && delimiter != b';'];
+        let (line, cell) = self.doubtful.into_iter().zip(unclear).filter(|(_, unclear)| *unclear).find_map(|(first, _)| first)?;
+        Some((Some(line), format!("`{cell}` may be a decimal or thousands; use decimal points and no grouping throughout")))
     }
-    Ok(cell.replace(',', ".").replace('−', "-").into())
 }

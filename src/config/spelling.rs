@@ -16,7 +16,7 @@ fn standardize_table(table: &mut Table, path: &str) -> Result<()> {
     for (typed, mut value) in std::mem::take(table) {
         // Constants keep their case: T and t differ.
         let key = if path == "constants." { typed } else { word(&typed) };
-        if path != "constants." {
+        if path != "constants." || value.is_table() {
             standardize_value(&mut value, &key, path)?;
         }
         require(!table.contains_key(&key), format!("{path}{key}"), "given twice, in different spellings; keep one")?;

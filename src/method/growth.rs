@@ -1,5 +1,7 @@
 //! The sizes that the automatic method tries, and what it can afford.
 
+use serde::{Deserialize, Serialize};
+
 use super::stage::positive;
 use super::{Method, sizing};
 use crate::config::Settings;
@@ -12,9 +14,12 @@ pub(super) const GROWTH: f64 = 1.6;
 /// The least bandwidth that is worth a try, as a multiple of the main frequency.
 const NARROWEST: f64 = 1.3;
 const GIB: f64 = (1u64 << 30) as f64;
+/// Bytes for the matrix of one round, at an effort of 1 and at most.
+const USUAL_MEMORY: f64 = 3.0 * GIB;
+const MOST_MEMORY: f64 = 7.8 * GIB;
 
 /// How often the network has grown in each of its two ways.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Level {
     /// Higher frequencies, for finer detail.
     pub bandwidth: f64,
@@ -45,24 +50,21 @@ impl Growth {
                 } else {
                     3e12 * (1.0 + cycles / 5.0)
                 },
-            memory: 3.0 * GIB * effort.clamp(1.0, 2.6),
+            memory: (effort * USUAL_MEMORY).clamp(USUAL_MEMORY, MOST_MEMORY),
         })
     }
 }
 
 impl Method {
     /// The method that a run starts with. If its size is ours to choose, the bandwidth comes down until it is affordable.
-    pub fn plan(settings: &Settings, problem: &Problem) -> Result<Self> {
-        let mut level = Level::default();
+    pub fn plan(settings: &Settings, problem: &Problem, mut level: Level) -> Result<Self> {
+        // Points that the user counts are the user's to cut.
+        let is_ours = [settings.sampling.interior, settings.sampling.boundary, settings.sampling.initial] == [None; 3];
         loop {
             let method = Self::resolve(settings, problem, level)?;
-            let Some(growth) = method.growth.filter(|growth| !method.fits(problem, growth.budget)) else {
+            let Some(growth) = method.growth.filter(|growth| is_ours && !method.fits(problem, growth.budget)) else {
                 return method.check_limits(problem).map(|()| method);
             };
-            // Points that the user counts are the user's to cut.
-            if [settings.sampling.interior, settings.sampling.boundary, settings.sampling.initial] != [None; 3] {
-                return method.check_limits(problem).map(|()| method);
-            }
             level.bandwidth -= 0.25;
             if sizing::bandwidth(problem, level) < NARROWEST * problem.spectrum.main {
                 return Err(method.too_large(problem, &growth, settings.auto.effort.unwrap_or(1.0)));
@@ -97,6 +99,13 @@ impl Method {
         self.stages.iter().map(|stage| self.memory(problem, stage)).fold(0.0, f64::max)
     }
 
+    /// About the most bytes that training will hold, with any growth.
+    pub fn final_memory(&self, problem: &Problem) -> f64 {
+        // With 2n rows for n features, a factorisation holds 3n² numbers and takes 4n³ operations.
+        let grown = self.growth.map_or(0.0, |growth| growth.memory.min(24.0 * (growth.budget / 4.0).powf(2.0 / 3.0)));
+        self.peak_memory(problem).max(grown)
+    }
+
     /// Floating-point operations of one round, or what else takes as long.
     pub fn work(&self, problem: &Problem) -> f64 {
         let (rows, features, windows) =
@@ -113,7 +122,7 @@ impl Method {
         let evaluated = rows * factorizations + windows * (2.0 * self.sampling.initial as f64 + rows / 8.0);
         features
             * (rows * (2.0 * features * factorizations + 100.0 * windows)
-                + 150.0 * evaluated * self.azimuths(problem) as f64)
+                + 2.0 * features * self.data_rows(problem) * windows + 150.0 * evaluated * self.azimuths(problem) as f64)
     }
 
     fn too_large(&self, problem: &Problem, growth: &Growth, effort: f64) -> Error {
@@ -128,8 +137,8 @@ impl Method {
                 .join(" × ")
         };
         let needed =
-            (effort * work / growth.budget).max(if memory > growth.memory { memory / (3.0 * GIB) } else { 0.0 });
-        let otherwise = if memory < 7.8 * GIB {
+            (effort * work / growth.budget).max(if memory > growth.memory { memory / USUAL_MEMORY } else { 0.0 });
+        let otherwise = if memory < MOST_MEMORY {
             format!("set [auto] effort = {:.1}", needed + 0.05)
         } else {
             "use `pinnwave fdm`".to_owned()

@@ -23,7 +23,7 @@ impl Method {
         network.features.iter().try_for_each(|features| within("network.features.count", features.count, MAX_WIDTH))?;
         within("network.windows", network.windows, MAX_WINDOWS)?;
         for (name, count) in
-            [("interior", sampling.interior), ("boundary", sampling.boundary), ("initial", sampling.initial)]
+            [("interior", sampling.interior), ("boundary", sampling.boundary), ("initial", sampling.initial), ("data", sampling.data)]
         {
             within(&format!("sampling.{name}"), count, MAX_POINTS)?;
         }
@@ -48,16 +48,22 @@ impl Method {
         problem.conditions().iter().map(|condition| self.sampling.count(problem, condition.place) as f64).sum()
     }
 
+    /// About how many measurements a window has.
+    pub(super) fn data_rows(&self, problem: &Problem) -> f64 {
+        problem.measurements.points.len().div_ceil(self.network.windows).min(self.sampling.data) as f64
+    }
+
     /// Bytes that the optimiser of `stage` holds.
     pub fn memory(&self, problem: &Problem, stage: &Stage) -> f64 {
         let layout = Layout::new(self.architecture(problem));
         let (rows, parameters, outputs) =
             (self.rows(problem), layout.trainable().len() as f64, layout.output().range().len() as f64);
+        let data = self.data_rows(problem);
         8.0 * match stage {
             Stage::Adam { .. } => 4.0 * parameters,
             Stage::Lbfgs { history, steps } => 2.0 * (*history.min(steps) + 3) as f64 * parameters,
-            Stage::GaussNewton { .. } => rows * parameters + 2.0 * rows.min(parameters).powi(2),
-            Stage::LeastSquares { .. } => (rows + outputs) * outputs,
+            Stage::GaussNewton { .. } => (rows + data) * parameters + 2.0 * (rows + data).min(parameters).powi(2),
+            Stage::LeastSquares { .. } => (rows + data + outputs * if data > 0.0 { 2.0 } else { 1.0 }) * outputs,
         }
     }
 }

@@ -75,6 +75,8 @@ pub struct Sampling {
     pub interior: usize,
     pub boundary: usize,
     pub initial: usize,
+    /// The most measurements.
+    pub data: usize,
     pub crowding: f64,
     /// Steps between draws; 0 for never.
     pub redraw: usize,

@@ -191,6 +191,7 @@ fn sampling(
         interior: typed.interior.unwrap_or(interior),
         boundary: typed.boundary.unwrap_or(boundary),
         initial: typed.initial.unwrap_or(initial),
+        data: typed.data.unwrap_or(if sized.is_some() { 2000 } else { 20_000 }),
         crowding,
         redraw: typed.redraw.unwrap_or(if !adaptive {
             0
@@ -204,14 +205,7 @@ fn sampling(
 }
 
 fn stages(typed: &[schema::Stage], network: &NetworkPlan, sampling: &Sampling) -> Result<Vec<Stage>> {
-    let plain = |optimizer| schema::Stage {
-        optimizer,
-        steps: None,
-        learning_rate: None,
-        decay: None,
-        history: None,
-        regularization: None,
-    };
+    let plain = schema::Stage::plain;
     let usual = match network.hidden[..] {
         // Adaptive points need a first solution to adapt to.
         [] => vec![schema::Stage { steps: sampling.adaptive.then_some(2), ..plain(Optimizer::LeastSquares) }],
@@ -232,7 +226,8 @@ fn weights(typed: &BTreeMap<String, Value>, problem: &Problem, linear: bool) -> 
         problem
             .boundaries()
             .map(|(place, _)| Term::Boundary(place))
-            .chain(problem.interfaces.first().map(|_| Term::Interface)),
+            .chain(problem.interfaces.first().map(|_| Term::Interface))
+.chain(problem.measurements.points.first().map(|_| Term::Data)),
     );
     let names: Vec<&str> =
         terms.iter().map(|term| problem.term_name(*term)).chain(["boundary", "scaled", "balance"]).collect();
@@ -260,6 +255,8 @@ fn weights(typed: &BTreeMap<String, Value>, problem: &Problem, linear: bool) -> 
                 Term::Pde => 10.0,
                 // The misfit beside a jump stays on the face, and must not be traded for misfit that travels.
                 Term::Boundary(place) if problem.jumps_along(place) => 0.03,
+                // These features meet the equation far better than any measurement is known.
+                Term::Data => 0.01,
                 _ => 1.0,
             };
             return Ok((name, usual));

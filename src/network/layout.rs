@@ -21,6 +21,14 @@ pub struct Architecture {
     pub adaptive_slope: Option<f64>,
 }
 
+impl std::fmt::Display for Architecture {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let Self { inputs, features, hidden, activation, adaptive_slope } = self;
+        let slope = adaptive_slope.map_or(String::new(), |factor| format!(" of adaptive slope {factor}"));
+        write!(formatter, "{inputs} inputs, {features} features and {activation} layers {hidden:?}{slope}")
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Layer {
     pub inputs: usize,

@@ -44,6 +44,8 @@ pub fn start<'a>(
     compute: &Compute,
     factored: &'a mut Option<Factored>,
 ) -> Box<dyn Optimizer + 'a> {
+    // Only least squares has it in its state, so under any other stage a checkpoint would not hold it.
+    factored.take_if(|_| !matches!(stage, Stage::LeastSquares { .. }));
     match *stage {
         Stage::Adam { learning_rate, decay, .. } => {
             Box::new(adam::Adam::new(network, &rows, compute, learning_rate, decay))

@@ -1,7 +1,7 @@
 //! From settings to a valid, dimensionless problem.
 
 use super::reader::{Reader, SURVEY};
-use super::{Boundary, Face, Frame, Place, Problem, Scope, Spectrum, Surface, Wall, short};
+use super::{Boundary, Face, Filled, Frame, Place, Problem, Scope, Spectrum, Surface, Wall, short};
 use crate::config::Settings;
 use crate::config::points::Axis;
 use crate::config::schema::{self, FaceKind, Value};
@@ -16,6 +16,11 @@ const MAX_SOURCES: usize = 1000;
 
 impl Problem {
     pub fn new(settings: &Settings) -> Result<Self> {
+        Self::with_maps(settings, &[])
+    }
+
+    /// The problem with each unknown function moved away from its guess.
+    pub fn with_maps(settings: &Settings, maps: &[Filled]) -> Result<Self> {
         let typed = typed_axes(&settings.domain)?;
         let constants = Scope::new(&settings.constants, &typed.iter().map(|(name, _)| *name).collect::<Vec<_>>())?;
         let axes = read_axes(&typed, &constants)?;
@@ -25,10 +30,10 @@ impl Problem {
         // Three readings: the first finds the unit of time, the second the spectrum and the padding.
         let mut frame =
             Frame { axes, origin: Point::default(), length, duration: length, amplitude: 1.0, periods: 0.0 };
-        let still = Reader::new(settings, &frame, &no_padding, &constants).still_problem()?;
+        let still = Reader::new(settings, &frame, &no_padding, &constants, maps).still_problem()?;
         frame.duration /= peak(&still.speed.values(&still.survey(Place::Start, SURVEY)));
-        let mut problem = Reader::new(settings, &frame, &no_padding, &constants).problem()?;
-        let (spectrum, amplitude) = Spectrum::measure(&problem);
+        let mut problem = Reader::new(settings, &frame, &no_padding, &constants, maps).problem()?;
+        let (spectrum, amplitude) = Spectrum::measure(&problem, maps);
         problem.spectrum = spectrum;
         for axis in &frame.axes {
             let (cycles, remedy) = (
@@ -39,14 +44,15 @@ impl Problem {
                 format!("spans {} cycles of the wave, and the limit is {MAX_CYCLES}; {remedy}", short(cycles));
             require(cycles <= MAX_CYCLES, format!("domain.{}", axis.name), message)?;
         }
-        let (depths, thin): (Vec<f64>, Vec<bool>) = (0..problem.faces.len()).map(|face| problem.padding(face)).unzip();
+        let (depths, thin): (Vec<f64>, Vec<bool>) = (0..problem.faces.len()).map(|face| problem.padding(face, maps)).unzip();
         if depths != no_padding {
-            problem = Problem { spectrum, ..Reader::new(settings, &frame, &depths, &constants).problem()? };
+            problem = Problem { spectrum, ..Reader::new(settings, &frame, &depths, &constants, maps).problem()? };
         }
         problem.faces.iter_mut().zip(thin).for_each(|(face, thin)| face.is_within_earshot = thin);
         problem.frame.periods = spectrum.top * problem.extent[TIME] / std::f64::consts::TAU;
         problem.zones = problem.find_zones();
         problem.divide_field(amplitude);
+        maps.iter().for_each(|map| problem.add_drive(map));
         Ok(problem)
     }
 
@@ -132,6 +138,8 @@ impl Reader<'_> {
             initial_velocity: Formula::default(),
             faces: (0..2 * dimensions).map(face).collect(),
             wall: None,
+            measurements: Default::default(),
+            field: None,
             spectrum: Spectrum::default(),
             frame: self.frame.clone(),
             scope: self.scope.clone(),
@@ -170,6 +178,8 @@ impl Reader<'_> {
         let mut typed =
             [&settings.initial.u].into_iter().chain(values).flatten().filter_map(|value| self.scope.dimension(value));
         let field = typed.next().map(|found| if found == Dimension::LENGTH { found } else { Dimension::PRESSURE });
+        let is_pushed = settings.boundary.values().any(|face| face.kind == FaceKind::Velocity);
+        problem.field = field.or(is_pushed.then_some(Dimension::PRESSURE));
         let per_time = |power: i32| field.map(|field| field.times(Dimension::TIME, -power));
 
         problem.initial_value = self.read(&problem, Place::Start, "initial.u", &settings.initial.u, field)?;

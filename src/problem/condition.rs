@@ -17,6 +17,8 @@ pub enum Term {
     /// A face or the wall.
     Boundary(Place),
     Interface,
+    /// The measurements.
+    Data,
 }
 
 /// value·u + Σ first\[d\]·∂_d u, plus u_tt − c²Δu where `speed` gives c.
@@ -220,7 +222,7 @@ impl Problem {
         let place = match term {
             Term::Initial | Term::InitialVelocity => Place::Start,
             Term::Boundary(place) => place,
-            Term::Pde | Term::Interface => Place::Interior,
+            Term::Pde | Term::Interface | Term::Data => Place::Interior,
         };
         Condition {
             term,
@@ -241,6 +243,7 @@ impl Problem {
             Term::Boundary(Place::Face(index)) => &self.faces[index].name,
             Term::Boundary(_) => "wall",
             Term::Interface => "interface",
+            Term::Data => "data",
         }
     }
 }

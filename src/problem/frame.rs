@@ -4,6 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::points::Axis;
 use crate::formula::{Formula, Point, TIME};
+use crate::sampling::lattice;
+
+/// Admits points on a curved wall that were rounded.
+pub(super) const WALL_SLACK: f64 = 1e-6;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Frame {
@@ -35,6 +39,20 @@ impl Frame {
         (16.0 * self.periods).clamp(100.0, 1e6) as usize + 1
     }
 
+    /// `count` evenly spaced times from the start to the end, in the user's units.
+    pub fn even_times(&self, count: usize) -> Vec<f64> {
+        lattice(&[TIME], |_| count).iter().map(|fraction| self.at_fraction(fraction)[TIME]).collect()
+    }
+
+    /// The regular grid along `axes`, of which the last varies fastest, in the user's units.
+    /// `through` has the fraction of each other side at which it lies.
+    pub fn grid(&self, axes: &[(usize, usize)], through: Point) -> Vec<Point> {
+        let order: Vec<usize> = axes.iter().rev().map(|(axis, _)| *axis).collect();
+        let nodes = |axis: usize| axes.iter().find(|side| side.0 == axis).map_or(1, |side| side.1);
+        let fraction = |node: Point| std::array::from_fn(|i| if order.contains(&i) { node[i] } else { through[i] });
+        lattice(&order, nodes).into_iter().map(|node| self.at_fraction(&fraction(node))).collect()
+    }
+
     /// The ends of the user's box along `axis`, dimensionless.
     pub fn view(&self, axis: usize) -> [f64; 2] {
         [self.axis(axis).low, self.axis(axis).high].map(|end| (end - self.origin[axis]) / self.scale(axis))
@@ -54,8 +72,7 @@ impl Frame {
 
     /// A field at dimensionless `points` in the user's units, and NaN where the level set `inside` excludes them.
     pub fn to_field(&self, values: &[f64], inside: &Formula, points: &[Point]) -> Vec<f64> {
-        // The slack admits points on the wall that were rounded.
-        let convert = |(value, level): (&f64, f64)| if level > -1e-6 { value * self.amplitude } else { f64::NAN };
+        let convert = |(value, level): (&f64, f64)| if level > -WALL_SLACK { value * self.amplitude } else { f64::NAN };
         values.iter().zip(inside.values(points)).map(convert).collect()
     }
 
@@ -79,7 +96,12 @@ impl Frame {
 
 /// A number to four significant digits, without trailing zeros.
 pub fn short(number: f64) -> String {
-    let rounded: f64 = format!("{number:.3e}").parse().unwrap_or(number);
+    rounded(number, 3)
+}
+
+/// A number to `places` digits after its first, without trailing zeros.
+pub fn rounded(number: f64, places: usize) -> String {
+    let rounded: f64 = format!("{number:.places$e}").parse().unwrap_or(number);
     if rounded == 0.0 || (1e-3..1e6).contains(&rounded.abs()) {
         format!("{}", rounded + 0.0)
     } else {

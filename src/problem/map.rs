@@ -1,12 +1,13 @@
 //! A property given as a .npy array: entry `[i, j, k]` is at node i along the first axis, and the nodes span the box.
 
-use ndarray::{ArrayD, Axis, concatenate};
-use ndarray_npy::ReadNpyExt;
+use ndarray::{Axis, concatenate};
 
 use super::reader::Reader;
+use crate::config::points;
 use crate::config::schema::Value;
 use crate::config::units::Dimension;
 use crate::error::{Error, Result, require};
+use crate::files::read_array;
 use crate::formula::{Formula, Function};
 
 const MAX_FILE_BYTES: u64 = 256 << 20;
@@ -17,9 +18,7 @@ impl Reader<'_> {
         let name = value.as_table().filter(|table| table.len() == 1).and_then(|table| table.get("file")?.as_str());
         let name = name.ok_or_else(|| Error::setting(key, "write a number, a formula, or { file = \"map.npy\" }"))?;
         let refuse = |problem: String| Error::setting(key, format!("{name}: {problem}"));
-        let bytes = crate::config::read_bytes(&self.settings.folder.join(name), MAX_FILE_BYTES).map_err(refuse)?;
-        let mut array = read_array(&bytes)
-            .ok_or_else(|| refuse("not a .npy array of real numbers; save it with numpy.save".into()))?;
+        let mut array = read_array(&self.settings.folder.join(name), MAX_FILE_BYTES).map_err(refuse)?;
         let (axes, shape) = (self.frame.space(), array.shape().to_vec());
         let fits = shape.len() == axes.len() && shape.iter().all(|count| *count >= 2);
         require(
@@ -44,30 +43,35 @@ impl Reader<'_> {
             array = concatenate(axis, &[beyond(0, 1).view(), array.view(), beyond(last, last - 1).view()])
                 .expect("the shapes agree");
         }
-        let mut terms = vec![(Formula::default(), Formula::constant(1.0))];
-        for ((axis, coordinate), &count) in axes.iter().zip(&self.coordinates).zip(&shape) {
-            let cells = (count - 1) as f64;
-            let position = (coordinate - axis.low) * (cells / (axis.high - axis.low));
-            // Shrinking the position a little keeps both ends of the box within the first and the last cell.
-            let cell = ((&position - 0.5 * cells) * (1.0 - 1e-8) + 0.5 * cells).call(Function::Floor);
-            let (s, r) = (&position - &cell, 1.0 + &cell - &position);
-            let inner = |s: &Formula| 1.0 + s * s * (1.5 * s - 2.5);
-            let weights = [-0.5 * &s * &r * &r, inner(&s), inner(&r), -0.5 * &r * &s * &s];
-            let extend = |(index, weight): &(Formula, Formula)| {
-                [0, 1, 2, 3].map(|node| (index * (count + 2) as f64 + &cell + node as f64, weight * &weights[node]))
-            };
-            terms = terms.iter().flat_map(extend).collect();
-        }
-        let table = Formula::table(array.iter().copied().collect());
-        Ok(terms.into_iter().map(|(index, weight)| weight * table.lookup(index)).sum())
+        let inner = |s: &Formula| 1.0 + s * s * (1.5 * s - 2.5);
+        let catmull_rom = |s: &Formula, r: &Formula| [-0.5 * s * r * r, inner(s), inner(r), -0.5 * r * s * s];
+        let sides = axes.iter().zip(self.coordinates.iter().cloned()).zip(shape);
+        Ok(interpolate(cubic_terms(sides, catmull_rom), array.iter().copied().collect()))
     }
 }
 
-fn read_array(bytes: &[u8]) -> Option<ArrayD<f64>> {
-    macro_rules! first_of {
-        ($($element:ty),*) => {
-            None$(.or_else(|| Some(ArrayD::<$element>::read_npy(bytes).ok()?.mapv(|entry| entry as f64))))*
+/// The index and the weight of each entry that counts at a point, in a table with one more entry beyond each end.
+/// Each side is an axis, its coordinate and its nodes; `kernel` weighs four nodes, given s within the cell and 1 − s.
+pub(super) fn cubic_terms<'a>(
+    sides: impl Iterator<Item = ((&'a points::Axis, Formula), usize)>,
+    kernel: impl Fn(&Formula, &Formula) -> [Formula; 4],
+) -> Vec<(Formula, Formula)> {
+    let mut terms = vec![(Formula::default(), Formula::constant(1.0))];
+    for ((axis, coordinate), count) in sides {
+        let cells = (count - 1) as f64;
+        let position = (coordinate - axis.low) * (cells / (axis.high - axis.low));
+        // Shrinking the position a little keeps both ends of the box within the first and the last cell.
+        let cell = ((&position - 0.5 * cells) * (1.0 - 1e-8) + 0.5 * cells).call(Function::Floor);
+        let weights = kernel(&(&position - &cell), &(1.0 + &cell - &position));
+        let extend = |(index, weight): &(Formula, Formula)| {
+            [0, 1, 2, 3].map(|node| (index * (count + 2) as f64 + &cell + node as f64, weight * &weights[node]))
         };
+        terms = terms.iter().flat_map(extend).collect();
     }
-    ArrayD::<f64>::read_npy(bytes).ok().or_else(|| first_of!(f32, i64, i32, i16, u16, u8))
+    terms
+}
+
+pub(super) fn interpolate(terms: Vec<(Formula, Formula)>, entries: Vec<f64>) -> Formula {
+    let table = Formula::table(entries);
+    terms.into_iter().map(|(index, weight)| weight * table.lookup(index)).sum()
 }

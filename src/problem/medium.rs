@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use super::reader::{Reader, SURVEY};
-use super::{Place, Problem, Surface};
+use super::{Place, Problem, Surface, Term};
 use crate::config::schema::{Region, Value};
 use crate::config::units::Dimension;
 use crate::error::{Error, Result, require};
@@ -47,6 +47,9 @@ impl Reader<'_> {
             };
             let over = |new: Option<Formula>, old: Formula| new.map_or(old.clone(), |new| place.select(new, old));
             speed = over(property("speed", &region.speed, Dimension::SPEED)?, speed);
+            for map in self.maps.iter().filter(|map| map.0.term == Term::Pde && key == "medium") {
+                speed = speed * map.0.speed_factor(&self.scope, map.1);
+            }
             density = over(property("density", &region.density, Dimension::DENSITY)?, density);
             damping = over(property("damping", &region.damping, Dimension::RATE)?, damping);
             if let Some(attenuation) = &region.attenuation {

@@ -12,6 +12,7 @@ mod condition;
 mod drive;
 mod frame;
 mod map;
+mod measurements;
 mod medium;
 mod open;
 mod place;
@@ -21,16 +22,22 @@ mod spectrum;
 mod surface;
 #[cfg(test)]
 mod tests;
+mod unknown_map;
 mod zone;
 
+use std::sync::Arc;
+
+use crate::config::units::Dimension;
 use crate::formula::{Formula, Point, TIME};
 pub use boundary::{Boundary, Face, Wall};
 pub use condition::{Condition, Operator, Side, Term};
-pub use frame::{Frame, short};
+pub use frame::{Frame, rounded, short};
+pub use measurements::Measurements;
 pub use place::Place;
 pub use scope::Scope;
 pub use spectrum::Spectrum;
 pub use surface::Surface;
+pub use unknown_map::{Filled, UnknownMap};
 pub use zone::Zone;
 
 #[derive(Clone)]
@@ -56,6 +63,10 @@ pub struct Problem {
     /// The low and the high face of each axis in turn.
     pub faces: Vec<Face>,
     pub wall: Option<Wall>,
+    /// What the data term of the loss fits; none in a forward problem.
+    pub measurements: Arc<Measurements>,
+    /// The dimension of u, if the file shows it.
+    pub field: Option<Dimension>,
     pub spectrum: Spectrum,
     pub frame: Frame,
     /// The user's names, as dimensionless formulas that give SI values.

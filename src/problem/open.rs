@@ -5,7 +5,7 @@
 
 use std::f64::consts::TAU;
 
-use super::{Boundary, Place, Problem};
+use super::{Boundary, Filled, Place, Problem, Term};
 use crate::formula::{Formula, TIME};
 use crate::norms::peak;
 
@@ -14,7 +14,7 @@ const QUIET: f64 = 1e-5;
 
 impl Problem {
     /// The depth behind `face`, and whether an echo can still come back from there.
-    pub(super) fn padding(&self, face: usize) -> (f64, bool) {
+    pub(super) fn padding(&self, face: usize, maps: &[Filled]) -> (f64, bool) {
         let (points, span) = (self.survey(Place::Face(face), 256), self.extent[TIME]);
         let damping = self.damping.values(&points);
         if !matches!(self.faces[face].boundary, Boundary::Absorbing)
@@ -25,7 +25,8 @@ impl Problem {
         // With damping, even the slowest part of the echo decays by e⁻¹⁶ over 4c√(T/γ) and back.
         let (speed, least_damping) =
             (peak(&self.speed.values(&points)), damping.iter().copied().fold(f64::INFINITY, f64::min));
-        let remaining = if self.dimensions == 1 { span } else { (span - self.first_arrival(face)).max(0.0) };
+        let may_start_anywhere = maps.iter().any(|map| map.0.term != Term::Pde);
+        let remaining = if self.dimensions == 1 || may_start_anywhere { span } else { (span - self.first_arrival(face)).max(0.0) };
         let exact = speed * (remaining / 2.0).min(4.0 * (span / least_damping).sqrt());
         let wavelength = TAU * speed / self.spectrum.main;
         // Padding cannot pass the axis of symmetry.

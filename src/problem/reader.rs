@@ -1,6 +1,6 @@
 //! Reads the user's formulas into dimensionless coordinates, and checks their values.
 
-use super::{Frame, Place, Problem, Scope, short};
+use super::{Filled, Frame, Place, Problem, Scope, short};
 use crate::config::Settings;
 use crate::config::points::Axis;
 use crate::config::schema::Value;
@@ -13,6 +13,7 @@ pub(super) const SURVEY: usize = 4096;
 
 pub(super) struct Reader<'a> {
     pub settings: &'a Settings,
+    pub maps: &'a [Filled<'a>],
     pub frame: Frame,
     pub extent: Point,
     /// In the padding, coordinates stay at the user's nearest face, so the medium goes on as it is there.
@@ -25,9 +26,10 @@ pub(super) struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     /// `padding` has a depth for each face.
-    pub fn new(settings: &'a Settings, frame: &Frame, padding: &[f64], constants: &Scope) -> Self {
+    pub fn new(settings: &'a Settings, frame: &Frame, padding: &[f64], constants: &Scope, maps: &'a [Filled]) -> Self {
         let mut reader = Self {
             settings,
+            maps,
             frame: frame.clone(),
             extent: Point::default(),
             scope: constants.clone(),

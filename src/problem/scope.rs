@@ -53,6 +53,11 @@ impl Scope {
         self
     }
 
+    /// The formula of a name that is known to be there.
+    pub fn get(&self, name: &str) -> Formula {
+        self.names[name].clone()
+    }
+
     pub fn formula(&self, key: &str, value: &Value, expected: Option<Dimension>) -> Result<Formula> {
         if let (Some(found), Some(expected)) = (self.dimension(value), expected) {
             require(found == expected, key, format!("{value} is {found}; give {expected}"))?;

@@ -2,7 +2,7 @@
 
 use std::f64::consts::PI;
 
-use super::{Boundary, Place, Problem};
+use super::{Boundary, Filled, Place, Problem};
 use crate::formula::{Formula, TIME};
 use crate::norms::{peak, rms};
 
@@ -32,7 +32,7 @@ impl Problem {
 
 impl Spectrum {
     /// The spectrum and the amplitude that the data of `problem` should give the field.
-    pub(super) fn measure(problem: &Problem) -> (Self, f64) {
+    pub(super) fn measure(problem: &Problem, maps: &[Filled]) -> (Self, f64) {
         // Nothing in the box rings slower than half a wavelength across it.
         let lowest = PI * problem.slowest_speed / peak(&problem.extent[..TIME]);
         let mut parts = Vec::new();
@@ -40,6 +40,10 @@ impl Spectrum {
             let (size, [main, top]) = frequencies(problem, formula, place);
             let main = main.max(lowest);
             parts.push((size / (offset + main.powi(power)), main, top.clamp(main, 50.0 * main)));
+        }
+        for (size, top) in maps.iter().filter_map(|map| map.0.drive) {
+            let top = (top * problem.frame.duration).max(lowest);
+            parts.push((size, (top / 2.5).max(lowest), top));
         }
         let amplitude = parts.iter().map(|part| part.0).fold(0.0, f64::max);
         if amplitude < 1e-200 {

@@ -2,94 +2,90 @@
 
 use std::io::{self, Write};
 
-use ndarray::ArrayViewD;
+use ndarray::{Array2, ArrayViewD};
 use ndarray_npy::WriteNpyExt;
+use rayon::prelude::*;
 
 use super::as_text;
 use crate::config::points::{Axis, PointTable};
-use crate::formula::{Point, TIME};
+use crate::formula::Point;
 use crate::problem::Frame;
-use crate::sampling::lattice;
+
+/// Rows that one thread turns into text at a time.
+const BLOCK: usize = 1 << 13;
 
 /// Where a field is wanted, in the user's units.
 pub enum Sites {
     Table(PointTable),
-    /// Every position at every time, laid out as an array of `shape`.
-    Array {
+    /// Every position at every time.
+    Product {
         columns: Vec<Axis>,
-        shape: Vec<usize>,
+        /// `None` for a peak map.
+        times: Option<Vec<f64>>,
+        /// The nodes along each space axis, if the positions are a regular grid whose last axis varies fastest.
+        nodes: Option<Vec<usize>>,
         points: Vec<Point>,
     },
 }
 
-/// Positions in space, and the shape of the array that they form.
-pub struct Positions(pub Vec<Point>, pub Vec<usize>);
-
-impl Positions {
-    /// The regular grid with `nodes` along each axis; the last axis varies fastest.
-    pub fn grid(frame: &Frame, nodes: Vec<usize>) -> Self {
-        let fractions = lattice(&(0..nodes.len()).rev().collect::<Vec<_>>(), |axis| nodes[axis]);
-        Self(fractions.iter().map(|fraction| frame.at_fraction(fraction)).collect(), nodes)
-    }
-}
-
 impl Sites {
-    /// Without `times` there is no time column, as for a peak map.
-    pub fn array(frame: &Frame, Positions(positions, shape): Positions, times: Option<&[f64]>) -> Self {
-        let Some(times) = times else {
-            return Self::Array { columns: frame.space().to_vec(), shape, points: positions };
+    pub fn product(frame: &Frame, positions: Vec<Point>, nodes: Option<Vec<usize>>, times: Option<Vec<f64>>) -> Self {
+        let Some(each) = &times else {
+            return Self::Product { columns: frame.space().to_vec(), times, nodes, points: positions };
         };
-        let points = times.iter().flat_map(|&t| positions.iter().map(move |&[x, y, z, _]| [x, y, z, t])).collect();
-        Self::Array { columns: frame.axes.clone(), shape: [vec![times.len()], shape].concat(), points }
-    }
-
-    pub fn even_times(frame: &Frame, count: usize) -> Vec<f64> {
-        lattice(&[TIME], |_| count).iter().map(|fraction| frame.at_fraction(fraction)[TIME]).collect()
+        let points = each.iter().flat_map(|&t| positions.iter().map(move |&[x, y, z, _]| [x, y, z, t])).collect();
+        Self::Product { columns: frame.axes.clone(), times, nodes, points }
     }
 
     pub fn points(&self) -> &[Point] {
-        let (Self::Table(PointTable { points, .. }) | Self::Array { points, .. }) = self;
+        let (Self::Table(PointTable { points, .. }) | Self::Product { points, .. }) = self;
         points
     }
 
     /// One row for each point, with the shortest digits that read back as the same number.
-    pub fn write_csv(&self, out: impl Write, values: &[f64]) -> io::Result<()> {
-        let (mut writer, mut digits) =
-            (csv::WriterBuilder::new().buffer_capacity(1 << 16).from_writer(out), zmij::Buffer::new());
+    pub fn write_csv(&self, mut out: impl Write, values: &[f64]) -> io::Result<()> {
         let header: Vec<_> = match self {
             Self::Table(table) => table.header.iter().map(|title| as_text(title)).collect(),
-            Self::Array { columns, .. } => columns.iter().map(|axis| axis.name.as_str().into()).collect(),
+            Self::Product { columns, .. } => columns.iter().map(|axis| axis.name.as_str().into()).collect(),
         };
-        writer.write_record(header.iter().map(|title| title.as_bytes()).chain([&b"u"[..]])).map_err(io_cause)?;
-        for (row, value) in values.iter().enumerate() {
-            for column in 0..header.len() {
-                match self {
-                    Self::Table(table) => writer.write_field(&*as_text(&table.cells[row * header.len() + column])),
-                    Self::Array { columns, points, .. } => {
-                        writer.write_field(digits.format(points[row][columns[column].index]))
-                    }
-                }
-                .map_err(io_cause)?;
+        let text = |first: usize| -> csv::Result<Vec<u8>> {
+            let (mut writer, mut digits) = (csv::Writer::from_writer(Vec::new()), zmij::Buffer::new());
+            if first == 0 {
+                writer.write_record(header.iter().map(|title| title.as_bytes()).chain([&b"u"[..]]))?;
             }
-            writer.write_record([digits.format(*value)]).map_err(io_cause)?;
-        }
-        writer.flush()
-    }
-
-    /// The values alone: a vector for a table, else an array with time first.
-    pub fn write_npy(&self, out: impl Write, values: &[f64]) -> io::Result<()> {
-        let shape = match self {
-            Self::Table(_) => vec![values.len()],
-            Self::Array { shape, .. } => shape.clone(),
+            for (row, value) in values.iter().enumerate().skip(first).take(BLOCK) {
+                for column in 0..header.len() {
+                    match self {
+                        Self::Table(table) => writer.write_field(&*as_text(&table.cells[row * header.len() + column])),
+                        Self::Product { columns, points, .. } => writer.write_field(digits.format(points[row][columns[column].index])),
+                    }?;
+                }
+                writer.write_record([digits.format(*value)])?;
+            }
+            Ok(writer.into_inner().map_err(csv::IntoInnerError::into_error)?)
         };
-        ArrayViewD::from_shape(shape, values).map_err(io::Error::other)?.write_npy(out).map_err(io::Error::other)
+        let firsts: Vec<usize> = (0..values.len().max(1)).step_by(BLOCK).collect();
+        for firsts in firsts.chunks(64) {
+            let blocks: Vec<Vec<u8>> = firsts.par_iter().copied().map(text).collect::<Result<_, _>>()?;
+            blocks.iter().try_for_each(|block| out.write_all(block))?;
+        }
+        out.flush()
     }
-}
 
-/// Keeps the kind of an I/O error, so that a closed pipe is still known as one.
-fn io_cause(error: csv::Error) -> io::Error {
-    match error.into_kind() {
-        csv::ErrorKind::Io(cause) => cause,
-        other => io::Error::other(format!("{other:?}")),
+    /// A grid is an array with time first. Anything else has a row for each point: its coordinates along `axes`, then u.
+    pub fn write_npy(&self, out: impl Write, axes: &[Axis], values: &[f64]) -> io::Result<()> {
+        let rows = |axes: &[Axis]| {
+            let entry = |(row, column): (usize, usize)| axes.get(column).map_or(values[row], |axis: &Axis| self.points()[row][axis.index]);
+            Array2::from_shape_fn((values.len(), axes.len() + 1), entry)
+        };
+        match self {
+            Self::Table(_) => rows(axes).write_npy(out),
+            Self::Product { columns, nodes: None, .. } => rows(columns).write_npy(out),
+            Self::Product { nodes: Some(nodes), times, .. } => {
+                let shape: Vec<usize> = times.iter().map(Vec::len).chain(nodes.iter().copied()).collect();
+                ArrayViewD::from_shape(shape, values).map_err(io::Error::other)?.write_npy(out)
+            }
+        }
+        .map_err(io::Error::other)
     }
 }

@@ -1,9 +1,13 @@
-//! Results as text and files: tables, fields, the plan and the verdict.
+//! Results as text and files: tables, fields, pictures, pages, the plan and the verdict.
 
 pub mod field;
+pub mod page;
+pub mod pictures;
 mod plan;
+pub mod slurm;
 pub mod table;
 mod verdict;
+mod vtk;
 
 pub use plan::{Plan, describe_network};
 pub use verdict::verdict;

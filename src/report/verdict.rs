@@ -1,13 +1,67 @@
 //! What a run's figures mean, and what to change if they are poor.
 
+use crate::config::{Constant, Unknowns};
 use crate::method::Method;
 use crate::optimize::Stop;
-use crate::run::Summary;
+use crate::problem::{rounded, short};
+use crate::run::{DataScore, Summary};
 
 /// A relative error above this is called large.
 const LARGE: f64 = 2e-2;
 
-pub fn verdict(summary: &Summary, method: &Method) -> Vec<String> {
+/// `settled` is whether any search for `unknowns` came to rest.
+pub fn verdict(summary: &Summary, method: &Method, unknowns: &Unknowns, settled: bool) -> Vec<String> {
+    let mut lines: Vec<String> = unknowns.constants.iter().map(|constant| of_constant(constant, summary)).collect();
+    lines.extend(unknowns.maps.iter().map(|(key, _)| format!("The inferred {key} is in inferred.{key}.npy, and pictured beside it.")));
+    if !settled {
+        lines.push("The search ran out of steps while still moving: run it again with these values as the guesses.".into());
+    }
+    lines.extend(summary.score.data.iter().flat_map(|data| of_data(data, unknowns)));
+    [lines, of_field(summary, method)].concat()
+}
+
+fn of_constant(constant: &Constant, summary: &Summary) -> String {
+    let (Constant { name, unit, .. }, value) = (constant, summary.inferred[&constant.name]);
+    let amount = |number: String| format!("{number} {unit}").trim_end().to_owned();
+    let rough = amount(short(constant.in_unit(value)));
+    let Some(error) = summary.standard_errors[name] else {
+        return format!("The measurements cannot determine {name}: it has no effect on them that is its own. The fit left it at {rough}; fix it, or measure elsewhere.");
+    };
+    if constant.bounds.contains(&value) {
+        return format!("{name} = {rough} is at its bound, and the best fit lies beyond; widen the bounds if that can be.");
+    }
+    if constant.scale(value).is_some_and(|scale| error > 0.5 * scale) {
+        return format!("The measurements cannot determine {name}: its standard error is {}, beside a value of {rough}.", amount(short(constant.in_unit(error))));
+    }
+    // Two digits of the error, and the value to the same place.
+    let [value, error] = [value, error].map(|number| constant.in_unit(number));
+    let places = (value.abs().log10().floor() - error.log10().floor() + 1.0).clamp(1.0, 12.0) as usize;
+    format!("{name} = {} ± {} (one standard error).", rounded(value, places), amount(rounded(error, 1)))
+}
+
+fn of_data(data: &DataScore, unknowns: &Unknowns) -> Vec<String> {
+    let DataScore { fitted, held_out, fitted_misfit, .. } = data;
+    let mut lines = vec![match data.held_out_misfit.zip(data.leapfrog_misfit) {
+        Some((misfit, leapfrog)) => format!(
+            "The misfit is {misfit:.1e} (relative L2) on {held_out} held-out measurements, where the leapfrog solution's is {leapfrog:.1e}, and {fitted_misfit:.1e} on the {fitted} fitted ones."
+        ),
+        None => format!("The misfit is {fitted_misfit:.1e} (relative L2) on {fitted} fitted measurements; none is held out."),
+    }];
+    let worst = data.held_out_misfit.unwrap_or(0.0).max(*fitted_misfit);
+    if data.leaves_noise.map_or(worst > 0.3, |is_noise| !is_noise && *fitted_misfit > LARGE) {
+        let remedy = if unknowns.is_empty() {
+            "Check its values and units, and declare what you do not know as unknown."
+        } else {
+            "Do not rely on the inferred values. Check what is taken as known, or give other guesses or bounds."
+        };
+        lines.push(format!("The problem does not explain the measurements: more than noise is left. {remedy}"));
+    } else if data.leaves_noise == Some(true) {
+        lines.push("What is left of the measurements looks like noise.".into());
+    }
+    lines
+}
+
+fn of_field(summary: &Summary, method: &Method) -> Vec<String> {
     let score = &summary.score;
     let (error, own) = (score.l2_relative, score.reference_error);
     let mut lines = vec![match score.l2_bound {

@@ -1,62 +1,59 @@
 //! A config that has been checked in full, and what running it gives.
 
-use std::collections::BTreeMap;
-use std::time::Instant;
-
-use serde::{Deserialize, Serialize};
-
-use super::grow::train_and_grow;
-use super::{Event, HistoryRow, Model, Observer, Score, StageSummary};
+use super::inverse::{Fit, Study};
+use super::score::Judge;
+use super::train::Trainer;
+use super::{Event, HistoryRow, Model, Observer, Summary, Views};
 use crate::collocation::Transform;
-use crate::config::Config;
-use crate::config::schema::{Enforcement, Precision};
-use crate::error::{Result, require};
-use crate::formula::Formula;
-use crate::method::{Method, Stage};
+use crate::config::schema::Precision;
+use crate::config::{Config, Settings};
+use crate::error::{Error, Result, require};
+use crate::journal::Journal;
+use crate::method::{Level, Method, Stage};
 use crate::network::{Compute, DeviceChoice};
 use crate::problem::{Problem, Term};
-use crate::reference::Reference;
 use crate::report::verdict;
 
 pub struct Experiment {
     pub config: Config,
+    pub study: Study,
+    /// With each unknown at its guess.
     pub problem: Problem,
     /// Before any growth.
     pub method: Method,
     pub compute: Compute,
     /// What the user should know about how the config was taken.
     pub notes: Vec<String>,
-    exact: Option<Formula>,
+    start: Option<Model>,
 }
 
 pub struct Outcome {
+    /// With each unknown as it was inferred.
+    pub problem: Problem,
     pub method: Method,
     pub model: Model,
     pub history: Vec<HistoryRow>,
     pub summary: Summary,
+    pub views: Views,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Summary {
-    pub format: u32,
-    pub name: String,
-    pub initial: Enforcement,
-    pub boundary: Enforcement,
-    pub seed: u64,
-    #[serde(flatten)]
-    pub score: Score,
-    /// The scaled residual on points that training never saw; it needs no reference.
-    pub fresh_residual: f64,
-    pub train_seconds: f64,
-    /// "cpu" or "gpu".
-    pub device: String,
-    pub adapter: Option<String>,
-    pub precision: Precision,
-    pub parameters: usize,
-    pub inferred: BTreeMap<String, f64>,
-    pub stages: Vec<StageSummary>,
-    pub notes: Vec<String>,
-    pub verdict: Vec<String>,
+/// The settings, the problem with its measurements, and the first method, for one estimate of the unknowns.
+fn pose(config: &Config, study: &Study, estimate: &[f64]) -> Result<(Settings, Problem, Method)> {
+    let (settings, problem) = study.at(config, estimate)?;
+    let problem = Problem { measurements: study.fitted.clone(), ..problem };
+    Method::plan(&settings, &problem, Level::default()).map(|method| (settings, problem, method))
+}
+
+/// The model that `[network] start` names, if its weights fit the method's network.
+fn load_start(settings: &Settings, problem: &Problem, method: &Method) -> Result<Option<Model>> {
+    let (key, Some(start)) = ("network.start", &settings.network.start) else { return Ok(None) };
+    let remedy = "start from that run's config.toml, which has its [network]";
+    require(method.growth.is_none(), key, format!("the automatic method chooses its own network; {remedy}"))?;
+    let model = Model::load(&settings.folder.join(&start.file))?;
+    let theirs = (&model.pieces[0].network.layout.architecture, model.pieces.len());
+    let ours = (&method.architecture(problem), method.spans(problem).len());
+    let message = format!("has {} in {} window(s), and this network has {} in {}; {remedy}", theirs.0, theirs.1, ours.0, ours.1);
+    if theirs == ours { Ok(Some(model)) } else { Err(Error::setting(key, message)) }
 }
 
 impl Experiment {
@@ -66,19 +63,12 @@ impl Experiment {
     }
 
     fn check(config: &Config, device: DeviceChoice) -> Result<Self> {
-        let settings = &config.settings;
-        let problem = Problem::new(settings)?;
-        let method = Method::plan(settings, &problem)?;
-        Reference::new(&problem, &settings.reference)?;
-        let exact = settings
-            .reference
-            .exact
-            .as_ref()
-            .map(|exact| problem.scope.formula("reference.exact", exact, None))
-            .transpose()?;
-        let finite = |exact: &Formula| exact.values(&problem.view_points(1024)).iter().all(|value| value.is_finite());
-        require(exact.iter().all(finite), "reference.exact", "keep it finite on the whole domain")?;
-
+        let study = Study::new(config)?;
+        let (settings, problem, method) = pose(config, &study, &study.guess(config))?;
+        Judge::new(&settings, &problem)?;
+        if !config.unknowns.is_empty() {
+            study.check(config)?;
+        }
         let left_soft = |term: &Term| match term {
             Term::InitialVelocity => {
                 "the transform leaves u_t free at the start, so the initial velocity stays a loss term".to_owned()
@@ -102,50 +92,46 @@ impl Experiment {
             }
             Compute::cpu(Precision::F64)
         };
-        Ok(Self {
-            config: config.clone(),
-            exact: exact.map(|exact| exact / problem.frame.amplitude),
-            problem,
-            method,
-            compute,
-            notes,
-        })
+        let start = load_start(&settings, &problem, &method)?;
+        Ok(Self { config: config.clone(), study, problem, method, compute, notes, start })
     }
 
-    pub fn run(&self, observer: Observer) -> Result<Outcome> {
-        self.train_and_score(observer).map_err(|error| self.config.locate(error))
-    }
-
-    fn train_and_score(&self, observer: Observer) -> Result<Outcome> {
-        let (settings, problem, started) = (&self.config.settings, &self.problem, Instant::now());
+    /// Faults in settings come back without their file and line.
+    pub fn run(&self, observer: Observer, journal: &mut Journal) -> Result<Outcome> {
+        let (config, study) = (&self.config, &self.study);
         self.notes.iter().for_each(|note| observer(Event::Note(note)));
-        let trained = train_and_grow(settings, problem, self.method.clone(), &self.compute, observer)?;
-        let train_seconds = started.elapsed().as_secs_f64();
-        let method = trained.method;
+        let fit = (!config.unknowns.is_empty()).then(|| study.search(config, observer, journal)).transpose()?;
+        let (settings, problem, method) = match &fit {
+            Some(fit) => pose(config, study, &fit.estimate)?,
+            None => (config.settings.clone(), self.problem.clone(), self.method.clone()),
+        };
+        // The inferred values may call for another network than the guesses did.
+        let start = self.start.as_ref().filter(|_| load_start(&settings, &problem, &method).is_ok());
+        let trained = Trainer { compute: &self.compute, observer, journal, start }.train_and_grow(&settings, &problem, method)?;
+        let train_seconds = journal.seconds();
+        let (score, views) = Judge::new(&settings, &problem)?.judge(&trained.model, &study.held_out)?;
+        let (method, names) = (trained.method, || config.unknowns.constants.iter().map(|constant| constant.name.clone()));
         let mut summary = Summary {
             format: super::store::FORMAT,
-            name: self.config.name.clone(),
+            name: config.name.clone(),
             initial: method.constraints.initial,
             boundary: method.constraints.boundary,
             seed: method.seed,
-            score: Score::measure(
-                problem,
-                &trained.model,
-                &Reference::new(problem, &settings.reference)?,
-                self.exact.as_ref(),
-            )?,
+            score,
             fresh_residual: trained.fresh_residual,
             train_seconds,
             device: if self.compute.is_gpu() { "gpu" } else { "cpu" }.into(),
             adapter: self.compute.adapter.clone(),
+            threads: rayon::current_num_threads(),
             precision: method.precision,
             parameters: trained.model.pieces.iter().map(|piece| piece.network.layout.trainable().len()).sum(),
-            inferred: BTreeMap::new(),
+            inferred: names().zip(fit.iter().flat_map(|fit: &Fit| fit.estimate.clone())).collect(),
+            standard_errors: names().zip(fit.iter().flat_map(|fit| fit.standard_errors.clone())).collect(),
             stages: trained.stages,
             notes: self.notes.clone(),
             verdict: Vec::new(),
         };
-        summary.verdict = verdict(&summary, &method);
-        Ok(Outcome { method, model: trained.model, history: trained.history, summary })
+        summary.verdict = verdict(&summary, &method, &config.unknowns, fit.is_none_or(|fit| fit.settled));
+        Ok(Outcome { problem, method, model: trained.model, history: trained.history, summary, views })
     }
 }

@@ -1,11 +1,11 @@
 //! The automatic method: train, check on fresh points, and grow the network while that helps.
 
-use super::train::{Event, Observer, Trained, train};
-use crate::collocation::Transform;
+use super::Event;
+use super::train::{Trained, Trainer};
 use crate::config::Settings;
 use crate::error::Result;
 use crate::method::Method;
-use crate::network::Compute;
+use crate::norms::rms;
 use crate::optimize::Stop;
 use crate::problem::Problem;
 
@@ -17,49 +17,49 @@ const PATIENCE: usize = 2;
 /// Below this residual few users want more digits, so only `THRIFT` of the budget is spent on them.
 const AMPLE: f64 = 1e-5;
 const THRIFT: f64 = 0.15;
+/// With measurements, the equation need be met only to this share of their misfit, and of a misfit of `MISFIT` at most.
+const SHARE_OF_MISFIT: f64 = 0.03;
+const MISFIT: f64 = 0.03;
 
-/// The best round. Its last stage carries the steps and seconds of them all, and the reason for stopping.
-pub fn train_and_grow(
-    settings: &Settings,
-    problem: &Problem,
-    mut method: Method,
-    compute: &Compute,
-    observer: Observer,
-) -> Result<Trained> {
-    let mut transform = Transform::new(problem, &method)?;
-    let Some(growth) = method.growth else { return train(problem, method, &transform, compute, observer) };
-    let (mut best, mut spent, mut idle_rounds) = (None::<Trained>, 0.0, 0);
-    let mut widening = true;
-    let (mut steps, mut seconds) = (0, 0.0);
-    loop {
-        spent += method.work(problem);
-        let level = method.growth.unwrap_or(growth).level;
-        let trained = train(problem, method, &transform, compute, &mut |event| {
-            if matches!(event, Event::Stage { window: (0, _), .. }) {
-                observer(event);
-            }
-        })?;
-        observer(Event::Round { method: &trained.method, residual: trained.fresh_residual });
-        trained.stages.iter().for_each(|stage| (steps, seconds) = (steps + stage.steps, seconds + stage.seconds));
-        let helped = best.as_ref().is_none_or(|best| trained.fresh_residual < PROGRESS * best.fresh_residual);
-        idle_rounds = if helped { 0 } else { idle_rounds + 1 };
-        let mut leader = best.filter(|best| best.fresh_residual <= trained.fresh_residual).unwrap_or(trained);
+impl Trainer<'_> {
+    /// The best round. Its last stage carries the steps and seconds of them all, and the reason for stopping.
+    pub fn train_and_grow(&mut self, settings: &Settings, problem: &Problem, mut method: Method) -> Result<Trained> {
+        let Some(growth) = method.growth else { return self.train(problem, method, &mut None) };
+        let (mut best, mut spent, mut idle_rounds) = (None::<Trained>, 0.0, 0);
+        let mut widening = true;
+        let (mut steps, mut seconds) = (0, 0.0);
+        loop {
+            spent += method.work(problem);
+            let level = method.growth.unwrap_or(growth).level;
+            let observer = &mut |event: Event| {
+                if matches!(event, Event::Stage { window: (0, _), .. }) {
+                    (self.observer)(event);
+                }
+            };
+            let trained = Trainer { observer, journal: self.journal, ..*self }.train(problem, method, &mut None)?;
+            (self.observer)(Event::Round { method: &trained.method, residual: trained.fresh_residual });
+            trained.stages.iter().for_each(|stage| (steps, seconds) = (steps + stage.steps, seconds + stage.seconds));
+            let helped = best.as_ref().is_none_or(|best| trained.fresh_residual < PROGRESS * best.fresh_residual);
+            idle_rounds = if helped { 0 } else { idle_rounds + 1 };
+            let mut leader = best.filter(|best| best.fresh_residual <= trained.fresh_residual).unwrap_or(trained);
 
-        // Keep to the way of growing that helped, and change it otherwise.
-        widening ^= !helped;
-        let budget = growth.budget * if leader.fresh_residual < AMPLE { THRIFT } else { 1.0 };
-        let stop = match Method::grown(settings, problem, level, widening, budget - spent) {
-            _ if leader.fresh_residual <= growth.tolerance => Stop::Tolerance,
-            _ if idle_rounds >= PATIENCE && leader.fresh_residual < AMPLE => Stop::Stalled,
-            None => Stop::Budget,
-            Some(next) => {
-                (transform, method, best) = (Transform::new(problem, &next)?, next, Some(leader));
-                continue;
+            // Keep to the way of growing that helped, and change it otherwise.
+            widening ^= !helped;
+            let budget = growth.budget * if leader.fresh_residual < AMPLE { THRIFT } else { 1.0 };
+            let misfit = rms(&leader.model.misfits(&problem.measurements)) / problem.frame.amplitude;
+            let stop = match Method::grown(settings, problem, level, widening, budget - spent) {
+                _ if leader.fresh_residual <= growth.tolerance.max(SHARE_OF_MISFIT * misfit.min(MISFIT)) => Stop::Tolerance,
+                _ if idle_rounds >= PATIENCE && leader.fresh_residual < AMPLE => Stop::Stalled,
+                None => Stop::Budget,
+                Some(next) => {
+                    (method, best) = (next, Some(leader));
+                    continue;
+                }
+            };
+            if let Some(last) = leader.stages.last_mut() {
+                (last.steps, last.seconds, last.stop) = (steps, seconds, stop);
             }
-        };
-        if let Some(last) = leader.stages.last_mut() {
-            (last.steps, last.seconds, last.stop) = (steps, seconds, stop);
+            return Ok(leader);
         }
-        return Ok(leader);
     }
 }

@@ -1,17 +1,25 @@
 //! One experiment or a sweep: training, scoring and the run folder.
 
+mod archive;
+mod event;
 mod experiment;
 pub mod folder;
 mod grow;
+mod inverse;
 mod model;
 mod score;
-mod store;
+pub mod store;
+mod summary;
 pub mod sweep;
 #[cfg(test)]
 mod tests;
 mod train;
+mod views;
 
-pub use experiment::{Experiment, Outcome, Summary};
+pub use archive::saved_summary;
+pub use event::{Event, HistoryRow, Observer, StageSummary};
+pub use experiment::{Experiment, Outcome};
 pub use model::Model;
-pub use score::Score;
-pub use train::{Event, HistoryRow, Observer, StageSummary};
+pub use score::{DataScore, Score};
+pub use summary::Summary;
+pub use views::{SNAPSHOTS, Sheet, Views};

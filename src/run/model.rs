@@ -4,7 +4,8 @@ use rayon::prelude::*;
 
 use crate::collocation::Piece;
 use crate::formula::{Formula, Point, TIME};
-use crate::problem::{Condition, Frame};
+use crate::problem::{Condition, Frame, Measurements};
+use crate::simd::difference;
 
 pub struct Model {
     pub frame: Frame,
@@ -15,12 +16,18 @@ pub struct Model {
 }
 
 impl Model {
-    /// The residuals of `condition` at dimensionless points, each from the window that holds it.
-    pub fn residuals(&self, condition: &Condition, points: &[Point]) -> Vec<f64> {
+    /// For each window, the numbers of the dimensionless points that it holds.
+    pub fn members(&self, points: &[Point]) -> Vec<Vec<usize>> {
         let mut members = vec![Vec::new(); self.pieces.len()];
         for (index, point) in points.iter().enumerate() {
             members[self.pieces[1..].partition_point(|piece| piece.span[0] <= point[TIME])].push(index);
         }
+        members
+    }
+
+    /// The residuals of `condition` at dimensionless points, each from the window that holds it.
+    pub fn residuals(&self, condition: &Condition, points: &[Point]) -> Vec<f64> {
+        let members = self.members(points);
         let of_piece = |(piece, members): (&Piece, &Vec<usize>)| {
             piece.residuals(condition, &members.iter().map(|&index| points[index]).collect::<Vec<_>>())
         };
@@ -36,14 +43,16 @@ impl Model {
         self.frame.to_field(&self.residuals(&Condition::field(), &points), &self.inside, &points)
     }
 
+    /// Each measurement less the field there, in the user's units.
+    pub fn misfits(&self, measurements: &Measurements) -> Vec<f64> {
+        difference(&measurements.values, &self.predict(&measurements.points))
+    }
+
     /// The largest |u| over time at each position, in the user's units.
     pub fn peak(&self, positions: &[Point]) -> Vec<f64> {
-        let samples = self.frame.samples();
+        let (samples, times) = (self.frame.samples(), self.frame.even_times(self.frame.samples()));
         let histories = |positions: &[Point]| {
-            let times = (0..samples)
-                .map(|sample| self.frame.at_fraction(&[0.0, 0.0, 0.0, sample as f64 / (samples - 1) as f64])[TIME]);
-            let points: Vec<Point> =
-                positions.iter().flat_map(|&[x, y, z, _]| times.clone().map(move |t| [x, y, z, t])).collect();
+            let points: Vec<Point> = positions.iter().flat_map(|&[x, y, z, _]| times.iter().map(move |&t| [x, y, z, t])).collect();
             self.predict(&points).chunks(samples).map(crest).collect::<Vec<_>>()
         };
         positions.chunks((1 << 20) / samples + 1).flat_map(histories).collect()

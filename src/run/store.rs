@@ -86,10 +86,9 @@ impl Model {
             .expect("tensors are valid")
     }
 
-    pub fn load(folder: &Path) -> Result<Self> {
-        let path = folder.join(FILE);
+    pub fn load(path: &Path) -> Result<Self> {
         let refuse = |message: &str| Error::input(path.display(), message);
-        let bytes = std::fs::read(&path)
+        let bytes = std::fs::read(path)
             .map_err(|cause| refuse(&format!("cannot read it: {cause}; give a folder that `pinnwave train` wrote")))?;
         let damaged = || refuse("damaged, or not written by pinnwave; train the run again");
         let header = read_header(&bytes).ok_or_else(damaged)?;

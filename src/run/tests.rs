@@ -1,5 +1,6 @@
 use super::*;
 use crate::config::schema::DecayKind;
+use crate::journal::Journal;
 use crate::method::Decay;
 use crate::network::DeviceChoice;
 use crate::testing::{ROUGH, SOLVED, config, solved_in_2d};
@@ -8,7 +9,7 @@ const QUICK_NETWORK: [&str; 2] = ["network.hidden=[12, 12]", "sampling={interior
 
 fn run(settings: &[&str], exact: &str) -> Outcome {
     let exact = format!("reference={{exact='{exact}', tolerance=1e-3}}");
-    Experiment::prepare(config(&[settings, &[&exact]].concat()), DeviceChoice::Cpu).unwrap().run(&mut |_| {}).unwrap()
+    Experiment::prepare(config(&[settings, &[&exact]].concat()), DeviceChoice::Cpu).unwrap().run(&mut |_| {}, &mut Journal::none()).unwrap()
 }
 
 fn error(settings: &[&str], exact: &str) -> f64 {

@@ -1,58 +1,29 @@
 //! Takes one method through its stages, window by window. Nothing here can reach a reference solution.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
-use super::Model;
+use super::{Event, HistoryRow, Model, Observer, StageSummary};
 use crate::collocation::{Loss, Piece, Transform, inputs};
 use crate::config::schema::Optimizer as Kind;
 use crate::error::{Error, Result};
-use crate::method::{Method, Stage};
-use crate::network::{Batch, Compute, Mlp, Network, Rows};
+use crate::journal::{Journal, State};
+use crate::method::Method;
+use crate::network::{Batch, Compute, Layout, Mlp, Network, Rows};
 use crate::optimize::{self, Factored, Stop};
 use crate::problem::Problem;
-use crate::sampling::{Random, Stream, random};
+use crate::sampling::{Stream, random, random_at};
+use crate::simd::dot;
 
-pub enum Event<'a> {
-    Note(&'a str),
-    /// A stage begins, in window `window.0` of `window.1`; its optimiser needs `bytes`.
-    Stage {
-        stage: &'a Stage,
-        window: (usize, usize),
-        bytes: f64,
-    },
-    Step {
-        step: usize,
-        loss: f64,
-    },
-    StageEnd(&'a StageSummary),
-    /// A round of the automatic method has ended.
-    Round {
-        method: &'a Method,
-        residual: f64,
-    },
-}
-
-pub type Observer<'a> = &'a mut (dyn FnMut(Event) + Send);
-
-/// One stage, summed over the windows.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct StageSummary {
-    pub optimizer: Kind,
-    pub steps: usize,
-    pub seconds: f64,
-    pub stop: Stop,
-    pub loss: f64,
-}
-
-#[derive(Serialize)]
-pub struct HistoryRow {
-    pub window: usize,
-    pub stage: usize,
-    pub optimizer: Kind,
-    pub step: usize,
-    pub loss: f64,
+pub struct Trainer<'a> {
+    pub compute: &'a Compute,
+    pub observer: Observer<'a>,
+    pub journal: &'a mut Journal,
+    /// A model whose weights take the place of random ones.
+    pub start: Option<&'a Model>,
 }
 
 pub struct Trained {
@@ -64,137 +35,184 @@ pub struct Trained {
     pub fresh_residual: f64,
 }
 
-struct Trainer<'a> {
-    problem: &'a Problem,
-    method: &'a Method,
-    compute: &'a Compute,
-    windows: usize,
-    observer: Observer<'a>,
+/// What training has given so far.
+#[derive(Default, Serialize, Deserialize)]
+struct Record {
+    /// The parameters of each finished window.
+    windows: Vec<Vec<f64>>,
+    stages: Vec<StageSummary>,
     history: Vec<HistoryRow>,
-    factored: Option<Factored>,
+    fresh_loss: f64,
 }
 
-pub fn train(
-    problem: &Problem,
-    method: Method,
-    transform: &Transform,
-    compute: &Compute,
-    observer: Observer,
-) -> Result<Trained> {
-    let spans = method.spans(problem);
-    let mut trainer = Trainer {
-        problem,
-        method: &method,
-        compute,
-        windows: spans.len(),
-        observer,
-        history: Vec::new(),
-        factored: None,
-    };
-    let (mut pieces, mut stages, mut fresh_loss) = (Vec::<Piece>::new(), Vec::<StageSummary>::new(), 0.0_f64);
-    for (window, span) in spans.into_iter().enumerate() {
-        let ansatz = transform.ansatz(&method, span);
-        let mut loss = Loss::new(problem, &method, transform, &ansatz, span, pieces.last());
-        let mut network = pieces.last().map_or_else(
-            || method.initial_network(problem, &inputs(problem, &method, span)),
-            |last| last.network.clone(),
-        );
-        // Every window draws the same pattern of points, so that least squares can reuse its factorisation.
-        let mut points = random(method.seed, Stream::Training);
-        let mut rows = loss.draw(&mut points, None);
-        for index in 0..method.stages.len() {
-            let summary = trainer.run_stage((window, index), &mut loss, &mut network, &mut rows, &mut points)?;
-            match stages.get_mut(index) {
-                Some(sum) => {
-                    *sum = StageSummary {
-                        steps: sum.steps + summary.steps,
-                        seconds: sum.seconds + summary.seconds,
-                        ..summary
-                    }
-                }
-                None => stages.push(summary),
-            }
-        }
-        let fresh = loss.check(&network, &mut random(method.seed, Stream::Check));
-        if let Some(last) = stages.last().filter(|_| !fresh.is_finite()) {
-            return Err(Error::Diverged { stage: last.optimizer, step: last.steps });
-        }
-        fresh_loss = fresh_loss.max(fresh);
-        pieces.push(Piece { span, ansatz, network });
-    }
-    let (history, model) =
-        (trainer.history, Model { frame: problem.frame.clone(), inside: problem.inside.clone(), pieces });
-    Ok(Trained { method, model, stages, history, fresh_residual: fresh_loss.sqrt() })
+/// Where a checkpoint found the window in hand.
+#[derive(Serialize, Deserialize)]
+struct Cursor {
+    stage: usize,
+    steps: usize,
+    seconds: f64,
+    weights: Vec<f64>,
+    parameters: Vec<f64>,
+    rows: Vec<Rows>,
+    optimizer: State,
+}
+
+/// One window of time, as it passes from stage to stage.
+struct Window<'a> {
+    problem: &'a Problem,
+    method: &'a Method,
+    /// Its number, and how many there are.
+    place: (usize, usize),
+    loss: Loss<'a>,
+    network: Network,
+    rows: Vec<Rows>,
 }
 
 impl Trainer<'_> {
+    /// `factored` starts empty, and is left with the last factorisation.
+    pub fn train(&mut self, problem: &Problem, method: Method, factored: &mut Option<Factored>) -> Result<Trained> {
+        let (transform, Self { compute, observer, journal, start }) = (Transform::new(problem, &method)?, self);
+        let (layout, spans) = (Arc::new(Layout::new(method.architecture(problem))), method.spans(problem));
+        let piece = |(parameters, &span): (&Vec<f64>, &[f64; 2])| Piece {
+            span,
+            ansatz: transform.ansatz(&method, span),
+            network: Network { layout: layout.clone(), parameters: parameters.clone() },
+        };
+        let mut pieces: Vec<Piece> = Vec::new();
+        let record = journal.step(|journal| {
+            let (mut record, mut cursor): (Record, _) = journal.resumed().map_or_else(Default::default, |(record, cursor)| (record, Some(cursor)));
+            pieces.extend(record.windows.iter().zip(&spans).map(piece));
+            let mut trainer = Trainer { compute, observer, journal, start: *start };
+            for (index, &span) in spans.iter().enumerate().skip(pieces.len()) {
+                let ansatz = transform.ansatz(&method, span);
+                let loss = Loss::new(problem, &method, &transform, &ansatz, span, pieces.last());
+                let network = start.map(|model| &model.pieces[index]).or(pieces.last()).map_or_else(
+                    || method.initial_network(problem, &inputs(problem, &method, span)),
+                    |piece| piece.network.clone(),
+                );
+                // Every window draws the same pattern of points, so that least squares can reuse its factorisation.
+                let rows = loss.draw(&mut random(method.seed, Stream::Training), None);
+                let window = Window { problem, method: &method, place: (index, spans.len()), loss, network, rows };
+                let network = trainer.run_window(window, cursor.take(), &mut record, factored)?;
+                pieces.push(Piece { span, ansatz, network });
+            }
+            Ok(record)
+        })?;
+        pieces.extend(record.windows.iter().zip(&spans).skip(pieces.len()).map(piece));
+        let model = Model { frame: problem.frame.clone(), inside: problem.inside.clone(), pieces };
+        let Record { stages, history, fresh_loss, .. } = record;
+        Ok(Trained { method, model, stages, history, fresh_residual: fresh_loss.sqrt() })
+    }
+
+    fn run_window(
+        &mut self,
+        mut window: Window,
+        mut cursor: Option<Cursor>,
+        record: &mut Record,
+        factored: &mut Option<Factored>,
+    ) -> Result<Network> {
+        for index in cursor.as_ref().map_or(0, |cursor| cursor.stage)..window.method.stages.len() {
+            let summary = self.run_stage(&mut window, index, cursor.take(), record, factored)?;
+            (self.observer)(Event::StageEnd(&summary));
+            match record.stages.get_mut(index) {
+                Some(sum) => {
+                    *sum = StageSummary { steps: sum.steps + summary.steps, seconds: sum.seconds + summary.seconds, ..summary }
+                }
+                None => record.stages.push(summary),
+            }
+        }
+        let fresh = window.loss.check(&window.network, &mut random(window.method.seed, Stream::Check));
+        if let Some(last) = record.stages.last().filter(|_| !fresh.is_finite()) {
+            return Err(Error::Diverged { stage: last.optimizer, step: last.steps });
+        }
+        record.fresh_loss = record.fresh_loss.max(fresh);
+        record.windows.push(window.network.parameters.clone());
+        Ok(window.network)
+    }
+
     fn run_stage(
         &mut self,
-        (window, index): (usize, usize),
-        loss: &mut Loss,
-        network: &mut Network,
-        rows: &mut Vec<Rows>,
-        points: &mut Random,
+        window: &mut Window,
+        index: usize,
+        cursor: Option<Cursor>,
+        record: &mut Record,
+        factored: &mut Option<Factored>,
     ) -> Result<StageSummary> {
-        let (method, stage, started) = (self.method, &self.method.stages[index], Instant::now());
-        (self.observer)(Event::Stage {
-            stage,
-            window: (window, self.windows),
-            bytes: method.memory(self.problem, stage),
+        let (method, stage, started) = (window.method, &window.method.stages[index], Instant::now());
+        (self.observer)(Event::Stage { stage, window: window.place, bytes: method.memory(window.problem, stage) });
+        let (mut steps, earlier, state) = cursor.map_or((0, 0.0, None), |cursor| {
+            window.loss.set_weights(&cursor.weights);
+            (window.network.parameters, window.rows) = (cursor.parameters, cursor.rows);
+            (cursor.steps, cursor.seconds, Some(cursor.optimizer))
         });
-        if let Some(name) = loss
-            .names()
-            .zip(&*rows)
-            .find(|(_, rows)| rows.data.iter().any(|number| !number.is_finite()))
-            .map(|(name, _)| name)
-        {
-            let remedy = "keep the formulas and their first two derivatives finite inside the domain";
-            return Err(Error::setting(
-                "domain",
-                format!("the `{name}` term is NaN or infinite at some points; {remedy}"),
-            ));
-        }
-        let mut optimizer = optimize::start(stage, network.clone(), rows.clone(), self.compute, &mut self.factored);
-        // Reading Adam's loss costs a step, and on a GPU a wait.
-        let interval = match stage.optimizer() {
-            Kind::Adam => 100,
-            Kind::Lbfgs => 10,
-            Kind::GaussNewton | Kind::LeastSquares => 1,
+        window.require_finite()?;
+        let (kind, seconds) = (stage.optimizer(), || earlier + started.elapsed().as_secs_f64());
+        let mut optimizer = optimize::start(stage, window.network.clone(), window.rows.clone(), self.compute, factored);
+        state.inspect(|state| optimizer.restore(state));
+
+        let finite = |loss: f64, step| if loss.is_finite() { Ok(loss) } else { Err(Error::Diverged { stage: kind, step }) };
+        let mut log = |window: &Window, network: &Network, step: usize, history: &mut Vec<HistoryRow>| {
+            let row = HistoryRow { window: window.place.0, stage: index, optimizer: kind, step, terms: window.terms(network, kind) };
+            (self.observer)(Event::Step { step, loss: finite(row.loss(), step)? });
+            history.push(row);
+            Ok::<_, Error>(())
         };
-        let mut record = |step: usize, loss: f64| {
-            self.history.push(HistoryRow { window, stage: index, optimizer: stage.optimizer(), step, loss });
-            (self.observer)(Event::Step { step, loss });
-            if loss.is_finite() { Ok(loss) } else { Err(Error::Diverged { stage: stage.optimizer(), step }) }
-        };
-        let (mut steps, mut stop) =
-            (0, if stage.optimizer() == Kind::LeastSquares { Stop::Solved } else { Stop::StepLimit });
+        // Logging the loss costs about a step, and on a GPU a wait.
+        let interval = if stage.uses_device() { 100 } else { (stage.steps() / 50).clamp(1, 10) };
+        let mut stop = if kind == Kind::LeastSquares { Stop::Solved } else { Stop::StepLimit };
         while steps < stage.steps() {
             let due = |every: usize| steps > 0 && steps.is_multiple_of(every);
             if due(method.loss.balance) {
-                let factors = loss.balance(&gradient_norms(&optimizer.network(), rows, self.compute));
-                rows.iter_mut().zip(factors).for_each(|(rows, factor)| rows.scale(factor));
+                let factors = window.loss.balance(&gradient_norms(&optimizer.network(), &window.rows, self.compute));
+                window.rows.iter_mut().zip(factors).for_each(|(rows, factor)| rows.scale(factor));
             }
             if due(method.sampling.redraw) {
-                *rows = loss.draw(points, method.sampling.adaptive.then(|| optimizer.network()).as_ref());
+                let mut points = random_at(method.seed, Stream::Redraw, ((index as u64) << 48) + steps as u64);
+                window.rows = window.loss.draw(&mut points, method.sampling.adaptive.then(|| optimizer.network()).as_ref());
             }
             if due(method.loss.balance) || due(method.sampling.redraw) {
-                optimizer.set_rows(rows.clone());
+                optimizer.set_rows(window.rows.clone());
             }
-            if due(interval) || steps == 0 && stage.optimizer() != Kind::LeastSquares {
-                record(steps, optimizer.loss())?;
+            if due(interval) || steps == 0 && kind != Kind::LeastSquares {
+                log(window, &optimizer.network(), steps, &mut record.history)?;
             }
             if let Err(reason) = optimizer.step() {
                 stop = reason;
                 break;
             }
             steps += 1;
+            self.journal.offer(|| {
+                let (weights, parameters, rows) = (window.loss.weights(), optimizer.network().parameters, window.rows.clone());
+                let optimizer = optimizer.state();
+                State::of(&(&*record, Cursor { stage: index, steps, seconds: seconds(), weights, parameters, rows, optimizer }))
+            })?;
         }
-        let loss = record(steps, optimizer.loss())?;
-        *network = optimizer.network();
-        let summary =
-            StageSummary { optimizer: stage.optimizer(), steps, seconds: started.elapsed().as_secs_f64(), stop, loss };
-        (self.observer)(Event::StageEnd(&summary));
-        Ok(summary)
+        window.network = optimizer.network();
+        log(window, &window.network, steps, &mut record.history)?;
+        Ok(StageSummary { optimizer: kind, steps, stop, loss: finite(optimizer.loss(), steps)?, seconds: seconds() })
+    }
+}
+
+impl Window<'_> {
+    fn require_finite(&self) -> Result<()> {
+        let mut terms = self.loss.names().zip(&self.rows);
+        terms.find(|(_, rows)| rows.data.iter().any(|number| !number.is_finite())).map_or(Ok(()), |(name, _)| {
+            let remedy = "keep the formulas and their first two derivatives finite inside the domain";
+            Err(Error::setting("domain", format!("the `{name}` term is NaN or infinite at some points; {remedy}")))
+        })
+    }
+
+    /// The loss by term, from few enough rows to cost little beside the steps.
+    fn terms(&self, network: &Network, kind: Kind) -> BTreeMap<String, f64> {
+        let most = if kind == Kind::LeastSquares { 64 } else { 2048 };
+        let rows: Vec<Rows> = self.rows.iter().map(|rows| rows.thinned(most)).collect();
+        let (residuals, mut terms) = (network.residuals(&rows), BTreeMap::new());
+        let mut rest = &residuals[..];
+        for (name, rows) in self.loss.names().zip(&rows) {
+            let own = rest.split_off(..rows.len()).expect("each row has a residual");
+            *terms.entry(name.to_owned()).or_default() += dot(own, own);
+        }
+        terms
     }
 }
 

@@ -1,0 +1,114 @@
+//! `sweep`: its runs, alone or side by side, in this process or in shards.
+
+use std::io::Write;
+use std::path::Path;
+use std::sync::Mutex;
+use std::sync::atomic::Ordering;
+
+use super::arguments::{self, Arguments};
+use super::progress::Progress;
+use super::train::{announce, schedule};
+use super::{print, print_json, say, thread_pool};
+use crate::config::{Config, Override, examples};
+use crate::error::{Error, Result};
+use crate::journal::Schedule;
+use crate::report::slurm;
+use crate::report::table::{self, Run, Spread};
+use crate::run::folder::{Entry, Folder};
+use crate::run::sweep::{MANIFEST, Member, Sweep, constraint_combinations};
+
+pub fn sweep(typed: &arguments::Sweep, arguments: &Arguments) -> Result<()> {
+    let (overrides, destination) = (&typed.set.overrides, &typed.destination);
+    let configs: Result<Vec<Config>> = match &typed.configs[..] {
+        [] => examples::COMBINATIONS.iter().map(|name| examples::load(name, overrides)).collect(),
+        paths => paths.iter().map(|path| Config::load(path, overrides)).collect(),
+    };
+    let varied = match (&typed.configs[..], &typed.vary[..]) {
+        ([_, ..], []) => constraint_combinations(),
+        (_, varied) => varied.iter().map(Override::alternatives).collect(),
+    };
+    let sweep = Sweep::prepare(&configs?, &varied, typed.seeds as usize, arguments.device)?;
+    let entry = match typed.shard {
+        Some(_) => Entry::Shared(MANIFEST),
+        None if destination.resume => Entry::Resume(MANIFEST),
+        None => Entry::New,
+    };
+    let folder = Folder::claim(destination.out.as_deref(), "sweep", entry)?;
+    sweep.enter(&folder)?;
+    if let Some(shards) = typed.slurm {
+        return write_script(typed, arguments, &folder, sweep.members.len().min(shards as usize));
+    }
+
+    let is_ours = |(index, _): &(usize, &Member)| typed.shard.is_none_or(|(shard, count)| (index + 1) % count == shard % count);
+    let ours: Vec<&Member> = sweep.members.iter().enumerate().filter(is_ours).map(|(_, member)| member).collect();
+    let jobs = typed.jobs.map_or_else(|| sweep.jobs(rayon::current_num_threads()), usize::from).min(ours.len());
+    run_all(&ours, jobs, &folder, &schedule(destination))?;
+    let merged = sweep.merge(&folder)?;
+    say(format!("Saved to {}{}", folder.path.display(), if merged { ", with tables and report.html" } else { "; the last shard writes the tables" }));
+
+    let runs: Vec<Run> = ours.iter().filter_map(|member| member.row(&folder).transpose()).collect::<Result<_>>()?;
+    if arguments.json {
+        print_json(&runs)?;
+    } else if typed.seeds > 1 && typed.shard.is_none() {
+        print(table::to_text(&table::of_spreads(&runs.chunks(typed.seeds as usize).map(Spread::new).collect::<Vec<_>>())))?;
+    } else {
+        print(table::to_text(&table::of_runs(&runs)))?;
+    }
+    match runs.iter().filter(|run| run.failure.is_some()).count() {
+        0 => Ok(()),
+        failed => Err(Error::Sweep { failed, total: runs.len() }),
+    }
+}
+
+/// A run that fails is recorded, and the others go on. A signal, or a folder that cannot be used, stops them all.
+fn run_all(members: &[&Member], jobs: usize, folder: &Folder, schedule: &Schedule) -> Result<()> {
+    let (queue, first_error) = (Mutex::new(members.iter()), Mutex::new(None));
+    let work = || {
+        while let Some(member) = queue.lock().ok().and_then(|mut queue| queue.next()).filter(|_| !schedule.stop.load(Ordering::Relaxed)) {
+            let mut progress = (jobs == 1).then(Progress::new);
+            announce(&member.experiment);
+            match member.run(folder, schedule, &mut |event| progress.iter_mut().zip([event]).for_each(|(shown, event)| shown.show(event))) {
+                Ok(Ok(summary)) => say(format!("{}: {}", member.name, summary.verdict.join(" "))),
+                Ok(Err(reason)) => say(format!("{} failed: {reason}", member.name)),
+                Err(Error::Interrupted { .. }) => {}
+                Err(error) => {
+                    first_error.lock().expect("no holder panics").get_or_insert(error);
+                    schedule.stop.store(true, Ordering::Relaxed);
+                }
+            }
+        }
+    };
+    if jobs > 1 {
+        let threads = rayon::current_num_threads();
+        let pool = |job: usize| thread_pool(((threads + job) / jobs).max(1)).build().map_err(|cause| Error::input("--jobs", cause));
+        let pools: Vec<_> = (0..jobs).map(pool).collect::<Result<_>>()?;
+        std::thread::scope(|scope| pools.iter().for_each(|pool| drop(scope.spawn(|| pool.install(work)))));
+    } else {
+        work();
+    }
+    let interrupted = schedule.stop.load(Ordering::Relaxed).then(|| Error::Interrupted { folder: folder.path.display().to_string() });
+    first_error.into_inner().expect("no holder panics").or(interrupted).map_or(Ok(()), Err)
+}
+
+fn write_script(typed: &arguments::Sweep, arguments: &Arguments, folder: &Folder, shards: usize) -> Result<()> {
+    let lost = |cause| Error::input("--slurm", format!("cannot tell where pinnwave runs: {cause}"));
+    let (binary, start) = (std::env::current_exe().map_err(lost)?, std::env::current_dir().map_err(lost)?);
+    // With `./` before it, a path cannot be taken for an option.
+    let mut command = vec![binary.display().to_string(), "sweep".into()];
+    command.extend(typed.configs.iter().map(|path| Path::new(".").join(path).display().to_string()));
+    command.extend(typed.vary.iter().map(|varied| format!("--vary={varied}")));
+    command.extend(typed.set.overrides.iter().map(|change| format!("--set={change}")));
+    command.extend(typed.jobs.map(|jobs| format!("--jobs={jobs}")));
+    let threads = arguments.threads.unwrap_or(1);
+    command.extend([
+        format!("--seeds={}", typed.seeds),
+        format!("--device={:?}", arguments.device).to_lowercase(),
+        format!("--threads={threads}"),
+        format!("--checkpoint={}", typed.destination.checkpoint),
+        format!("--out={}", folder.path.display()),
+    ]);
+    let script = slurm::script(&command, &start, &folder.path, shards, threads.into());
+    folder.write(slurm::FILE, |file| file.write_all(script.as_bytes()))?;
+    say(format!("Wrote a job array of {shards} shards. Submit it with sbatch:"));
+    print(folder.path.join(slurm::FILE).display())
+}

@@ -1,0 +1,99 @@
+//! The search as a whole: a coarse descent from the guess, others from better starts if it slipped a cycle,
+//! and a last one with a network that is accurate beside the noise.
+
+use rand::RngExt;
+
+use super::Study;
+use super::descent::{Descent, Fit};
+use super::forward::{Grade, Solver};
+use crate::config::{Config, Constant};
+use crate::error::Result;
+use crate::journal::Journal;
+use crate::method::{DEFAULT_SEED, Level};
+use crate::run::{Event, Observer};
+use crate::sampling::{Stream, random, sobol};
+use crate::simd::{difference, dot};
+
+const MAX_STEPS: usize = 25;
+/// Each scan goes on to this many starts in all, for each constant.
+const SCANS: [usize; 4] = [16, 32, 64, 128];
+/// Without bounds, starts lie within this factor of the guess.
+const REACH: f64 = 2.0;
+
+struct Search<'a> {
+    solver: Solver<'a>,
+    observer: Observer<'a>,
+    journal: &'a mut Journal,
+}
+
+impl Study {
+    /// Refuses a problem that is too large to search.
+    pub fn check(&self, config: &Config) -> Result<()> {
+        Solver { config, study: self }.plan(&self.guess(config), Level::default(), 1.0, &[1.0]).map(drop)
+    }
+
+    pub fn search(&self, config: &Config, observer: Observer, journal: &mut Journal) -> Result<Fit> {
+        let (constants, guess) = (&config.unknowns.constants, self.guess(config));
+        let mut search = Search { solver: Solver { config, study: self }, observer, journal };
+        let rough = if config.settings.domain.y.is_some() || config.settings.domain.r.is_some() { 1e-2 } else { 1e-4 };
+        let coarse = search.journal.step(|_| search.solver.grade(&guess, Level::default(), rough))?;
+        let mut best = search.descend(Fit::starting_at(guess.clone(), constants), coarse, false)?;
+
+        let mut scanned = 0;
+        for count in SCANS.map(|count| (count * constants.len()).min(SCANS[0].max(2 * coarse.affordable as usize))) {
+            if best.explains || count == scanned {
+                break;
+            }
+            // What has no range to scan stays as the best fit has it, and the maps start afresh.
+            let base = [&best.estimate[..constants.len()], &guess[constants.len()..]].concat();
+            let start = search.journal.step(|_| Ok(scan(&search.solver, coarse, &base, scanned..count)))?;
+            let found = start.map(|start| search.descend(Fit::starting_at(start, constants), coarse, false)).transpose()?;
+            (best, scanned) = (found.filter(|found| found.misfit < best.misfit).unwrap_or(best), count);
+        }
+
+        // An error of the network adds up over the measurements, where noise averages out.
+        let tolerance = (0.3 * best.misfit / (self.fitted.values.len() as f64).sqrt()).clamp(1e-7, rough);
+        let fine = search.journal.step(|_| search.solver.grade(&best.estimate, coarse.level, tolerance))?;
+        search.descend(best, fine, true)
+    }
+}
+
+impl Search<'_> {
+    fn descend(&mut self, mut fit: Fit, grade: Grade, is_final: bool) -> Result<Fit> {
+        let mut descent = Descent { solver: &self.solver, grade, is_final, solved: None };
+        for _ in 0..MAX_STEPS {
+            fit = self.journal.step(|_| descent.step(fit))?;
+            let constants = self.solver.config.unknowns.constants.iter().zip(&fit.estimate);
+            let constants = constants.map(|(constant, value)| (&*constant.name, *value)).collect();
+            (self.observer)(Event::Search { constants, misfit: fit.misfit });
+            if fit.settled {
+                break;
+            }
+        }
+        Ok(fit)
+    }
+}
+
+/// Of some evenly spread starts, the one whose field is most like the measurements in shape, whatever its size.
+fn scan(solver: &Solver, grade: Grade, base: &[f64], starts: std::ops::Range<usize>) -> Option<Vec<f64>> {
+    let (constants, measured) = (&solver.config.unknowns.constants, &solver.study.fitted.values);
+    let mut shifts = random(solver.config.settings.seed.unwrap_or(DEFAULT_SEED), Stream::Scan);
+    let column = |index: usize| sobol(index % 8, shifts.random()).take(starts.end).collect::<Vec<f64>>();
+    let fractions: Vec<Vec<f64>> = (0..constants.len()).map(column).collect();
+    let likeness = |start: usize| {
+        let mut estimate = base.to_vec();
+        for ((value, constant), fractions) in estimate.iter_mut().zip(constants).zip(&fractions) {
+            *value = within_range(constant, fractions[start]).unwrap_or(*value);
+        }
+        let field = difference(measured, &solver.solve(&estimate, grade).ok()?.residuals);
+        Some((dot(&field, measured) / dot(&field, &field).sqrt(), estimate)).filter(|(cosine, _)| cosine.is_finite())
+    };
+    starts.filter_map(likeness).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, estimate)| estimate)
+}
+
+fn within_range(&Constant { guess, bounds: [low, high], .. }: &Constant, fraction: f64) -> Option<f64> {
+    let ends = [guess / REACH, guess * REACH];
+    let low = if low.is_finite() { low } else { ends[0].min(ends[1]) };
+    let high = if high.is_finite() { high } else { ends[0].max(ends[1]) };
+    (low < high).then(|| if low * high > 0.0 { low * (high / low).powf(fraction) } else { low + fraction * (high - low) })
+}

@@ -1,0 +1,35 @@
+//! What a run reports: `summary.json`.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Score, StageSummary};
+use crate::config::schema::{Enforcement, Precision};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Summary {
+    pub format: u32,
+    pub name: String,
+    pub initial: Enforcement,
+    pub boundary: Enforcement,
+    pub seed: u64,
+    #[serde(flatten)]
+    pub score: Score,
+    /// The scaled residual on points that training never saw; it needs no reference.
+    pub fresh_residual: f64,
+    pub train_seconds: f64,
+    /// "cpu" or "gpu".
+    pub device: String,
+    pub adapter: Option<String>,
+    pub threads: usize,
+    pub precision: Precision,
+    pub parameters: usize,
+    /// In SI.
+    pub inferred: BTreeMap<String, f64>,
+    /// `None` for a constant that the measurements cannot determine.
+    pub standard_errors: BTreeMap<String, Option<f64>>,
+    pub stages: Vec<StageSummary>,
+    pub notes: Vec<String>,
+    pub verdict: Vec<String>,
+}
