@@ -5,6 +5,7 @@ use faer::Mat;
 use super::Ansatz;
 use crate::formula::Point;
 use crate::network::{Columns, Network};
+use crate::optimize::dense::multiply;
 use crate::problem::Condition;
 
 #[derive(Clone)]
@@ -24,10 +25,11 @@ impl Piece {
         points.chunks(maker.batch()).flat_map(|points| self.network.residuals(&[maker.rows(points)])).collect()
     }
 
-    /// The derivatives of those residuals by the output layer, a row for each point.
-    pub fn jacobian(&self, condition: &Condition, points: &[Point]) -> Mat<f64> {
-        let mut jacobian = Mat::zeros(points.len(), self.network.layout.output().range().len());
-        self.network.jacobian(&[self.ansatz.row_maker(condition).rows(points)], Columns::OutputLayer, jacobian.as_mut());
-        jacobian
+    /// How those residuals respond to each column of `changes` in the output layer, a row for each point.
+    pub fn responses(&self, condition: &Condition, points: &[Point], changes: &Mat<f64>) -> Mat<f64> {
+        // Stored row by row, as it is worked out.
+        let mut transposed = Mat::zeros(self.network.layout.output().range().len(), points.len());
+        self.network.jacobian(&[self.ansatz.row_maker(condition).rows(points)], Columns::OutputLayer, transposed.transpose_mut());
+        multiply(changes.transpose(), transposed.as_ref()).transpose().to_owned()
     }
 }

@@ -256,7 +256,7 @@ fn weights(typed: &BTreeMap<String, Value>, problem: &Problem, linear: bool) -> 
                 // The misfit beside a jump stays on the face, and must not be traded for misfit that travels.
                 Term::Boundary(place) if problem.jumps_along(place) => 0.03,
                 // These features meet the equation far better than any measurement is known.
-                Term::Data => 0.01,
+                Term::Data => 1e-4,
                 _ => 1.0,
             };
             return Ok((name, usual));

@@ -14,7 +14,9 @@ const BLOCK: usize = 96;
 
 /// Runs `work` on each block of columns, given the index of its first column.
 fn for_column_blocks(matrix: MatMut<f64>, work: impl Fn(usize, MatMut<f64>) + Sync) {
-    matrix.par_col_chunks_mut(BLOCK).enumerate().with_max_len(1).for_each(|(index, block)| work(index * BLOCK, block));
+    // A narrow matrix still makes two blocks.
+    let width = matrix.ncols().div_ceil(2).clamp(16, BLOCK);
+    matrix.par_col_chunks_mut(width).enumerate().with_max_len(1).for_each(|(index, block)| work(index * width, block));
 }
 
 /// lower += scale · a·aᵀ, on and below the diagonal blocks.

@@ -107,7 +107,7 @@ impl Experiment {
         };
         // The inferred values may call for another network than the guesses did.
         let start = self.start.as_ref().filter(|_| load_start(&settings, &problem, &method).is_ok());
-        let trained = Trainer { compute: &self.compute, observer, journal, start }.train_and_grow(&settings, &problem, method)?;
+        let trained = Trainer { compute: &self.compute, observer, journal, factored: &mut None, start }.train_and_grow(&settings, &problem, method)?;
         let train_seconds = journal.seconds();
         let (score, views) = Judge::new(&settings, &problem)?.judge(&trained.model, &study.held_out)?;
         let (method, names) = (trained.method, || config.unknowns.constants.iter().map(|constant| constant.name.clone()));

@@ -17,14 +17,14 @@ const PATIENCE: usize = 2;
 /// Below this residual few users want more digits, so only `THRIFT` of the budget is spent on them.
 const AMPLE: f64 = 1e-5;
 const THRIFT: f64 = 0.15;
-/// With measurements, the equation need be met only to this share of their misfit, and of a misfit of `MISFIT` at most.
-const SHARE_OF_MISFIT: f64 = 0.03;
+/// With measurements, these shares of their misfit are ample and enough; a misfit counts up to `MISFIT`.
+const SHARES_OF_MISFIT: [f64; 2] = [0.2, 0.005];
 const MISFIT: f64 = 0.03;
 
 impl Trainer<'_> {
     /// The best round. Its last stage carries the steps and seconds of them all, and the reason for stopping.
     pub fn train_and_grow(&mut self, settings: &Settings, problem: &Problem, mut method: Method) -> Result<Trained> {
-        let Some(growth) = method.growth else { return self.train(problem, method, &mut None) };
+        let Some(growth) = method.growth else { return self.train(problem, method) };
         let (mut best, mut spent, mut idle_rounds) = (None::<Trained>, 0.0, 0);
         let mut widening = true;
         let (mut steps, mut seconds) = (0, 0.0);
@@ -36,7 +36,7 @@ impl Trainer<'_> {
                     (self.observer)(event);
                 }
             };
-            let trained = Trainer { observer, journal: self.journal, ..*self }.train(problem, method, &mut None)?;
+            let trained = Trainer { observer, journal: self.journal, factored: self.factored, ..*self }.train(problem, method)?;
             (self.observer)(Event::Round { method: &trained.method, residual: trained.fresh_residual });
             trained.stages.iter().for_each(|stage| (steps, seconds) = (steps + stage.steps, seconds + stage.seconds));
             let helped = best.as_ref().is_none_or(|best| trained.fresh_residual < PROGRESS * best.fresh_residual);
@@ -45,11 +45,13 @@ impl Trainer<'_> {
 
             // Keep to the way of growing that helped, and change it otherwise.
             widening ^= !helped;
-            let budget = growth.budget * if leader.fresh_residual < AMPLE { THRIFT } else { 1.0 };
             let misfit = rms(&leader.model.misfits(&problem.measurements)) / problem.frame.amplitude;
+            let [ample, enough] = SHARES_OF_MISFIT.map(|share| share * misfit.min(MISFIT));
+            let is_ample = leader.fresh_residual < AMPLE.max(ample);
+            let budget = growth.budget * if is_ample { THRIFT } else { 1.0 };
             let stop = match Method::grown(settings, problem, level, widening, budget - spent) {
-                _ if leader.fresh_residual <= growth.tolerance.max(SHARE_OF_MISFIT * misfit.min(MISFIT)) => Stop::Tolerance,
-                _ if idle_rounds >= PATIENCE && leader.fresh_residual < AMPLE => Stop::Stalled,
+                _ if leader.fresh_residual <= growth.tolerance.max(enough) => Stop::Tolerance,
+                _ if idle_rounds >= PATIENCE && is_ample => Stop::Stalled,
                 None => Stop::Budget,
                 Some(next) => {
                     (method, best) = (next, Some(leader));

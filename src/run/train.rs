@@ -22,6 +22,8 @@ pub struct Trainer<'a> {
     pub compute: &'a Compute,
     pub observer: Observer<'a>,
     pub journal: &'a mut Journal,
+    /// The last least-squares factorisation.
+    pub factored: &'a mut Option<Factored>,
     /// A model whose weights take the place of random ones.
     pub start: Option<&'a Model>,
 }
@@ -69,9 +71,8 @@ struct Window<'a> {
 }
 
 impl Trainer<'_> {
-    /// `factored` starts empty, and is left with the last factorisation.
-    pub fn train(&mut self, problem: &Problem, method: Method, factored: &mut Option<Factored>) -> Result<Trained> {
-        let (transform, Self { compute, observer, journal, start }) = (Transform::new(problem, &method)?, self);
+    pub fn train(&mut self, problem: &Problem, method: Method) -> Result<Trained> {
+        let (transform, Self { compute, observer, journal, factored, start }) = (Transform::new(problem, &method)?, self);
         let (layout, spans) = (Arc::new(Layout::new(method.architecture(problem))), method.spans(problem));
         let piece = |(parameters, &span): (&Vec<f64>, &[f64; 2])| Piece {
             span,
@@ -82,7 +83,7 @@ impl Trainer<'_> {
         let record = journal.step(|journal| {
             let (mut record, mut cursor): (Record, _) = journal.resumed().map_or_else(Default::default, |(record, cursor)| (record, Some(cursor)));
             pieces.extend(record.windows.iter().zip(&spans).map(piece));
-            let mut trainer = Trainer { compute, observer, journal, start: *start };
+            let mut trainer = Trainer { compute, observer, journal, factored, start: *start };
             for (index, &span) in spans.iter().enumerate().skip(pieces.len()) {
                 let ansatz = transform.ansatz(&method, span);
                 let loss = Loss::new(problem, &method, &transform, &ansatz, span, pieces.last());
@@ -93,7 +94,7 @@ impl Trainer<'_> {
                 // Every window draws the same pattern of points, so that least squares can reuse its factorisation.
                 let rows = loss.draw(&mut random(method.seed, Stream::Training), None);
                 let window = Window { problem, method: &method, place: (index, spans.len()), loss, network, rows };
-                let network = trainer.run_window(window, cursor.take(), &mut record, factored)?;
+                let network = trainer.run_window(window, cursor.take(), &mut record)?;
                 pieces.push(Piece { span, ansatz, network });
             }
             Ok(record)
@@ -109,10 +110,9 @@ impl Trainer<'_> {
         mut window: Window,
         mut cursor: Option<Cursor>,
         record: &mut Record,
-        factored: &mut Option<Factored>,
     ) -> Result<Network> {
         for index in cursor.as_ref().map_or(0, |cursor| cursor.stage)..window.method.stages.len() {
-            let summary = self.run_stage(&mut window, index, cursor.take(), record, factored)?;
+            let summary = self.run_stage(&mut window, index, cursor.take(), record)?;
             (self.observer)(Event::StageEnd(&summary));
             match record.stages.get_mut(index) {
                 Some(sum) => {
@@ -136,7 +136,6 @@ impl Trainer<'_> {
         index: usize,
         cursor: Option<Cursor>,
         record: &mut Record,
-        factored: &mut Option<Factored>,
     ) -> Result<StageSummary> {
         let (method, stage, started) = (window.method, &window.method.stages[index], Instant::now());
         (self.observer)(Event::Stage { stage, window: window.place, bytes: method.memory(window.problem, stage) });
@@ -147,7 +146,7 @@ impl Trainer<'_> {
         });
         window.require_finite()?;
         let (kind, seconds) = (stage.optimizer(), || earlier + started.elapsed().as_secs_f64());
-        let mut optimizer = optimize::start(stage, window.network.clone(), window.rows.clone(), self.compute, factored);
+        let mut optimizer = optimize::start(stage, window.network.clone(), window.rows.clone(), self.compute, self.factored);
         state.inspect(|state| optimizer.restore(state));
 
         let finite = |loss: f64, step| if loss.is_finite() { Ok(loss) } else { Err(Error::Diverged { stage: kind, step }) };

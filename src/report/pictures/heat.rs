@@ -9,7 +9,7 @@ use crate::formula::TIME;
 
 /// Pixels beside and above the coloured rectangle: for the ticks and the title, and for a colour bar.
 const FRAME: (u32, u32) = (72, 84);
-pub const BAR: u32 = 104;
+pub const BAR: u32 = 100;
 /// Blue through white to red.
 const COLOURS: [[f64; 3]; 5] = [[5.0, 48.0, 97.0], [80.0, 155.0, 200.0], [250.0, 250.0, 250.0], [218.0, 105.0, 85.0], [103.0, 0.0, 31.0]];
 /// For where the function is not defined.
@@ -80,7 +80,7 @@ impl Heat<'_> {
     pub fn draw_bar(&self, area: &Area, scale: &Scale) -> Drawn {
         let range = self.centre - self.reach..self.centre + self.reach;
         let mut builder = ChartBuilder::on(area);
-        builder.margin_top(34).margin_bottom(50).margin_right(4).right_y_label_area_size(BAR - 18);
+        builder.margin_top(34).margin_bottom(50).margin_right(18).right_y_label_area_size(BAR - 32);
         let mut chart = builder.build_cartesian_2d(0.0..1.0, range.clone())?;
         chart.draw_series([paint(chart.plotting_area().dim_in_pixel(), (0.0, range.end), |_, up| 2.0 * up - 1.0)])?;
         let mut mesh = chart.configure_mesh();

@@ -47,9 +47,9 @@ pub struct Descent<'a> {
 }
 
 impl Descent<'_> {
-    /// The error of the network's field, as a share of the measurements.
+    /// The part of the network's error that does not follow the estimate smoothly, and so spoils differences.
     fn error(&self) -> f64 {
-        self.grade.error.clamp(1e-8, 3e-3)
+        (0.1 * self.grade.error).clamp(1e-8, 3e-3)
     }
 
     /// The change in the field at which a difference is spoilt as much by curvature as by that error.
@@ -58,13 +58,13 @@ impl Descent<'_> {
     }
 
     pub fn step(&mut self, mut fit: Fit) -> Result<Fit> {
-        let (Solver { config, study }, count) = (self.solver, self.solver.config.unknowns.constants.len());
-        let mut solved = self.solved.take().map_or_else(|| self.solver.solve(&fit.estimate, self.grade), Ok)?;
+        let (Solver { config, study, .. }, count) = (self.solver, self.solver.config.unknowns.constants.len());
+        let solved = self.solved.take().map_or_else(|| self.solver.solve(&fit.estimate, self.grade), Ok)?;
         let mut jacobian = Mat::zeros(solved.residuals.len(), fit.estimate.len());
         if !study.maps.is_empty() {
-            self.solver.map_sensitivities(&mut solved, jacobian.get_mut(.., count..))?;
+            self.solver.map_sensitivities(&solved, jacobian.get_mut(.., count..))?;
         }
-        let residuals = solved.into_residuals();
+        let residuals = solved.residuals;
         for index in 0..count {
             jacobian.col_mut(index).copy_from(self.column(&mut fit, index, &residuals));
         }
@@ -83,19 +83,22 @@ impl Descent<'_> {
         }
 
         let (size, moved) = (rms(&residuals), product(jacobian.as_ref(), ColRef::from_slice(&step.change)));
-        let expected = (ColRef::from_slice(&residuals) - &moved).norm_l2() / (residuals.len() as f64).sqrt();
+        let foreseen: Vec<f64> = (ColRef::from_slice(&residuals) - &moved).iter().copied().collect();
+        let expected = rms(&foreseen);
         // A step of one standard error in one constant moves the field by one residual's worth.
-        let negligible = size * (0.1 * (fit.estimate.len() - count) as f64 + 0.02).sqrt();
+        let negligible = expected * (0.1 * (fit.estimate.len() - count) as f64 + 0.02).sqrt();
         let floor = 0.1 * self.error() * rms(&study.fitted.values) * (residuals.len() as f64).sqrt();
         self.judge(&mut fit, &residuals);
         fit.settled = true;
-        if moved.norm_l2() > if self.is_final { negligible } else { 10.0 * negligible }.max(floor) {
+        if moved.norm_l2() > if self.is_final || count == 0 { negligible } else { 3.0 * negligible }.max(floor) {
             let attempt = |power: i32| self.advance(&fit.estimate, &step.change, 3f64.powi(-power));
             // A smoother map may fit a little worse, if the linear model says that it should.
             let is_better = |(_, solved): &(_, Solved)| rms(&solved.residuals) < size.max(expected + 0.5 * (expected - size));
             if let Some((estimate, solved)) = (0..TRIES).filter_map(attempt).find(is_better) {
-                // Far from any good fit, steps only creep.
-                (fit.estimate, fit.settled) = (estimate, !self.is_final && rms(&solved.residuals) > 0.99 * size);
+                // Far from any good fit, steps only creep. And maps that did as foreseen need no further step.
+                let creeps = !self.is_final && count > 0 && rms(&solved.residuals) > 0.99 * size;
+                let surprise = ColRef::from_slice(&difference(&solved.residuals, &foreseen)).norm_l2();
+                (fit.estimate, fit.settled) = (estimate, creeps || count == 0 && surprise < 3.0 * negligible);
                 self.judge(&mut fit, &solved.residuals);
                 self.solved = Some(solved);
             }
@@ -106,7 +109,7 @@ impl Descent<'_> {
     fn judge(&self, fit: &mut Fit, residuals: &[f64]) {
         let measurements = &self.solver.study.fitted;
         fit.misfit = rms(residuals) / rms(&measurements.values);
-        fit.explains = fit.misfit < 0.02 || measurements.leave_noise(residuals) == Some(true);
+        fit.explains = fit.misfit < self.grade.error.clamp(0.02, 0.1) || measurements.leave_noise(residuals) == Some(true);
     }
 
     /// The estimate `length` along `change`, within the bounds, and its solve; `None` if the problem there is not valid.
@@ -129,7 +132,7 @@ impl Descent<'_> {
         let nudged = |by: f64| {
             let mut estimate = fit.estimate.clone();
             estimate[index] += by;
-            Some((by, self.solver.solve(&estimate, self.grade).ok()?.into_residuals()))
+            Some((by, self.solver.solve(&estimate, self.grade).ok()?.residuals))
         };
         let constant = &self.solver.config.unknowns.constants[index];
         let longest = constant.scale(fit.estimate[index]).unwrap_or(1e12);

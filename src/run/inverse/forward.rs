@@ -1,31 +1,33 @@
 //! The network's field for one estimate, and how the field at the measurements responds to each map.
 
+use std::cell::RefCell;
+
 use faer::{Mat, MatMut};
 use serde::{Deserialize, Serialize};
 
 use super::Study;
 use crate::collocation::{Loss, Piece, Sample, Transform};
-use crate::config::schema::{Auto, Optimizer, Precision, Stage};
+use crate::config::schema::{Optimizer, Precision, Stage};
 use crate::config::{Config, Settings};
 use crate::error::Result;
+use crate::formula::Point;
 use crate::journal::Journal;
 use crate::method::{Level, Method};
 use crate::network::{Compute, Rows};
+use crate::norms::rms;
 use crate::optimize::Factored;
-use crate::optimize::dense::multiply;
 use crate::problem::{Condition, Place, Problem, Term, UnknownMap};
+use crate::run::Observer;
 use crate::run::train::{Trained, Trainer};
 use crate::sampling::{Stream, random};
 use crate::simd::difference;
 
-/// The share of the automatic method's budget that sizes the network for one solve of the search.
-const EFFORT: f64 = 0.1;
 /// Larger than for a final answer, because single splines are rougher than the features.
 const REGULARIZATION: f64 = 1e-9;
 /// The rise in a speed map's splines over which the residuals' slope is taken.
 const RISE: f64 = 0.01;
 
-/// How large the network is, and about its error.
+/// How large the network is, and about its error as a share of the measurements.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Grade {
     pub level: Level,
@@ -37,61 +39,70 @@ pub struct Grade {
 pub struct Solver<'a> {
     pub config: &'a Config,
     pub study: &'a Study,
+    /// A map's sensitivities need the last factorisation, and an unknown drive leaves it the same from solve to solve.
+    factored: RefCell<Option<Factored>>,
 }
 
 pub struct Solved {
     problem: Problem,
     trained: Trained,
-    factored: Option<Factored>,
     /// The measurements less the field.
     pub residuals: Vec<f64>,
 }
 
-impl Solved {
-    /// Lets go of the network and its factorisation.
-    pub fn into_residuals(self) -> Vec<f64> {
-        self.residuals
+impl<'a> Solver<'a> {
+    pub fn new(config: &'a Config, study: &'a Study) -> Self {
+        Self { config, study, factored: RefCell::default() }
     }
-}
 
-fn quietly<T>(work: impl FnOnce(&mut Trainer) -> T) -> T {
-    let (compute, journal) = (&Compute::cpu(Precision::F64), &mut Journal::none());
-    work(&mut Trainer { compute, observer: &mut |_| {}, journal, start: None })
-}
+    /// Without checkpoints: the search keeps its own.
+    fn on_cpu<T>(&self, observer: Observer, work: impl FnOnce(&mut Trainer) -> T) -> T {
+        let (compute, journal, factored) = (&Compute::cpu(Precision::F64), &mut Journal::none(), &mut *self.factored.borrow_mut());
+        // A constant can change the rows by a rounding error, and then the bits would depend on the solve before.
+        factored.take_if(|_| !self.config.unknowns.constants.is_empty());
+        work(&mut Trainer { compute, observer, journal, factored, start: None })
+    }
 
-impl Solver<'_> {
     /// The automatic method, whatever the file asks of the final training, with the first share of its effort that fits.
-    pub fn plan(&self, estimate: &[f64], level: Level, tolerance: f64, shares: &[f64]) -> Result<(Settings, Problem, Method)> {
+    pub fn plan(&self, estimate: &[f64], level: Level, shares: &[f64]) -> Result<(Settings, Problem, Method)> {
         let (typed, problem) = self.study.at(self.config, estimate)?;
         let stage = Stage { regularization: Some(REGULARIZATION), ..Stage::plain(Optimizer::LeastSquares) };
         let mut settings = Settings { seed: typed.seed, stage: vec![stage], ..Settings::default() };
         let mut plan = |share: &f64| {
-            settings.auto = Auto { tolerance: Some(tolerance), effort: Some(share * typed.auto.effort.unwrap_or(1.0)) };
+            settings.auto.effort = Some(share * typed.auto.effort.unwrap_or(1.0));
             Method::plan(&settings, &problem, level)
         };
         let method = shares[1..].iter().fold(plan(&shares[0]), |so_far, share| so_far.or_else(|_| plan(share)))?;
         Ok((settings, problem, method))
     }
 
-    /// Grows the network from `level` until it meets `tolerance` at this estimate, or its share of the budget is spent.
-    pub fn grade(&self, estimate: &[f64], level: Level, tolerance: f64) -> Result<Grade> {
-        let (settings, problem, method) = self.plan(estimate, level, tolerance, &[EFFORT, 1.0])?;
-        let Trained { method, fresh_residual, .. } = quietly(|trainer| trainer.train_and_grow(&settings, &problem, method))?;
+    /// The share of the automatic method's budget that sizes the network. Each constant takes solves of its own.
+    fn effort(&self) -> f64 {
+        if self.config.unknowns.constants.is_empty() { 0.3 } else { 0.1 }
+    }
+
+    /// Grows the network from `level` until its error at this estimate is below `tolerance`, or its share is spent.
+    pub fn grade(&self, estimate: &[f64], level: Level, tolerance: f64, observer: Observer) -> Result<Grade> {
+        let (mut settings, problem, method) = self.plan(estimate, level, &[self.effort(), 1.0])?;
+        // Residuals are shares of the field's peak, and their effects add up along the way.
+        let gain = 2.0 * problem.frame.amplitude / rms(&self.study.fitted.values);
+        settings.auto.tolerance = Some(tolerance / gain);
+        let method = Method::plan(&settings, &problem, method.growth.map_or(level, |growth| growth.level))?;
+        let Trained { method, fresh_residual, .. } = self.on_cpu(observer, |trainer| trainer.train_and_grow(&settings, &problem, method))?;
         let growth = method.growth.expect("the size is ours to choose");
-        Ok(Grade { level: growth.level, error: fresh_residual, affordable: growth.budget / EFFORT / method.work(&problem) })
+        Ok(Grade { level: growth.level, error: gain * fresh_residual, affordable: growth.budget / self.effort() / method.work(&problem) })
     }
 
     pub fn solve(&self, estimate: &[f64], grade: Grade) -> Result<Solved> {
-        let ((_, problem, method), mut factored) = (self.plan(estimate, grade.level, 1.0, &[2.0 * EFFORT, 1.0])?, None);
-        let trained = quietly(|trainer| trainer.train(&problem, method, &mut factored))?;
-        factored.take_if(|_| self.study.maps.is_empty());
-        Ok(Solved { residuals: trained.model.misfits(&self.study.fitted), problem, trained, factored })
+        let (_, problem, method) = self.plan(estimate, grade.level, &[2.0 * self.effort(), 1.0])?;
+        let trained = self.on_cpu(&mut |_| {}, |trainer| trainer.train(&problem, method))?;
+        Ok(Solved { residuals: trained.model.misfits(&self.study.fitted), problem, trained })
     }
 
     /// Fills in the field's derivatives at the measurements by the maps' coefficients. Each coefficient changes some
     /// residuals, and the weights that make up for it follow from the solve's own factorisation, window by window.
-    pub fn map_sensitivities(&self, solved: &mut Solved, mut sensitivities: MatMut<f64>) -> Result<()> {
-        let Solved { problem, trained: Trained { method, model, .. }, factored, .. } = solved;
+    pub fn map_sensitivities(&self, solved: &Solved, mut sensitivities: MatMut<f64>) -> Result<()> {
+        let (Solved { problem, trained: Trained { method, model, .. }, .. }, factored) = (solved, &mut self.factored.borrow_mut());
         let (transform, points) = (Transform::new(problem, method)?, problem.frame.to_points(&self.study.fitted.points));
         let mut before: Option<(&Piece, Mat<f64>)> = None;
         for (piece, members) in model.pieces.iter().zip(model.members(&points)) {
@@ -103,10 +114,7 @@ impl Solver<'_> {
                 let mut own = targets.subrows_mut(first, sample.points.len());
                 first += sample.points.len();
                 match before.as_ref().filter(|_| sample.condition.place == Place::Start) {
-                    Some((previous, changes)) => {
-                        let jacobian = previous.jacobian(sample.condition, &sample.points);
-                        own.copy_from(multiply(jacobian.as_ref(), changes.as_ref()) * sample.scale);
-                    }
+                    Some((previous, changes)) => own.copy_from(previous.responses(sample.condition, &sample.points, changes) * sample.scale),
                     None => self.add_splines(problem, piece, sample, own),
                 }
             }
@@ -114,7 +122,7 @@ impl Solver<'_> {
             let changes = qr.back_substitute(qr.reduce(targets.as_ref()).0);
             for members in members.chunks(4096) {
                 let own: Vec<_> = members.iter().map(|&index| points[index]).collect();
-                let responses = multiply(piece.jacobian(&Condition::field(), &own).as_ref(), changes.as_ref());
+                let responses = piece.responses(&Condition::field(), &own, &changes);
                 for (&index, row) in members.iter().zip(responses.row_iter()) {
                     sensitivities.as_mut().row_mut(index).copy_from(row * problem.frame.amplitude);
                 }
@@ -128,17 +136,16 @@ impl Solver<'_> {
     fn add_splines(&self, problem: &Problem, piece: &Piece, sample: &Sample, mut targets: MatMut<f64>) {
         let (Sample { condition, points, scale, .. }, mut first) = (sample, 0);
         for map in &self.study.maps {
-            let levers = match map.term {
-                Term::Pde => UnknownMap::with_faster(problem, condition, RISE).map(|faster| {
-                    let change = difference(&piece.residuals(condition, points), &piece.residuals(&faster, points));
-                    change.iter().map(|change| change / RISE).collect()
-                }),
-                term => (term == condition.term).then(|| vec![map.lever(problem, condition); points.len()]),
-            };
-            if let Some(levers) = levers {
-                for (row, node, spline) in map.splines(problem, points) {
-                    targets[(row, first + node)] += scale * levers[row] * spline;
-                }
+            let faster = (map.term == Term::Pde).then(|| UnknownMap::with_faster(problem, condition, RISE)).flatten();
+            let splines = if faster.is_some() || map.term == condition.term { map.splines(problem, points) } else { Vec::new() };
+            let by_point: Vec<_> = splines.chunk_by(|a, b| a.0 == b.0).collect();
+            let levers = faster.map_or_else(|| vec![map.lever(problem, condition); by_point.len()], |faster| {
+                let reached: Vec<Point> = by_point.iter().map(|splines| points[splines[0].0]).collect();
+                let change = difference(&piece.residuals(condition, &reached), &piece.residuals(&faster, &reached));
+                change.iter().map(|change| change / RISE).collect()
+            });
+            for (splines, lever) in by_point.iter().zip(levers) {
+                splines.iter().for_each(|&(row, node, spline)| targets[(row, first + node)] += scale * lever * spline);
             }
             first += map.nodes.len();
         }

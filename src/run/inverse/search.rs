@@ -10,10 +10,14 @@ use crate::config::{Config, Constant};
 use crate::error::Result;
 use crate::journal::Journal;
 use crate::method::{DEFAULT_SEED, Level};
+use crate::problem::Term;
 use crate::run::{Event, Observer};
 use crate::sampling::{Stream, random, sobol};
 use crate::simd::{difference, dot};
 
+/// The coarse descents start from a smaller network than a final answer would, and may have this error.
+const LEAN: Level = Level { bandwidth: -1.0, richness: -1.0 };
+const ROUGH: f64 = 5e-2;
 const MAX_STEPS: usize = 25;
 /// Each scan goes on to this many starts in all, for each constant.
 const SCANS: [usize; 4] = [16, 32, 64, 128];
@@ -29,14 +33,18 @@ struct Search<'a> {
 impl Study {
     /// Refuses a problem that is too large to search.
     pub fn check(&self, config: &Config) -> Result<()> {
-        Solver { config, study: self }.plan(&self.guess(config), Level::default(), 1.0, &[1.0]).map(drop)
+        Solver::new(config, self).plan(&self.guess(config), Level::default(), &[1.0]).map(drop)
     }
 
     pub fn search(&self, config: &Config, observer: Observer, journal: &mut Journal) -> Result<Fit> {
         let (constants, guess) = (&config.unknowns.constants, self.guess(config));
-        let mut search = Search { solver: Solver { config, study: self }, observer, journal };
-        let rough = if config.settings.domain.y.is_some() || config.settings.domain.r.is_some() { 1e-2 } else { 1e-4 };
-        let coarse = search.journal.step(|_| search.solver.grade(&guess, Level::default(), rough))?;
+        let mut search = Search { solver: Solver::new(config, self), observer, journal };
+        // An unknown drive would fill with whatever too small a network cannot see, and its guess may be 0.
+        let coarse = if self.maps.iter().all(|map| map.term == Term::Pde) {
+            search.journal.step(|_| search.solver.grade(&guess, LEAN, ROUGH, search.observer))?
+        } else {
+            Grade { level: Level::default(), error: ROUGH, affordable: 0.0 }
+        };
         let mut best = search.descend(Fit::starting_at(guess.clone(), constants), coarse, false)?;
 
         let mut scanned = 0;
@@ -48,12 +56,21 @@ impl Study {
             let base = [&best.estimate[..constants.len()], &guess[constants.len()..]].concat();
             let start = search.journal.step(|_| Ok(scan(&search.solver, coarse, &base, scanned..count)))?;
             let found = start.map(|start| search.descend(Fit::starting_at(start, constants), coarse, false)).transpose()?;
+            // A good fit that is found twice is the best there is.
+            let is_repeat = found.as_ref().is_some_and(|found| best.misfit < 0.5 && (found.misfit / best.misfit - 1.0).abs() < 0.01);
+            if is_repeat {
+                break;
+            }
             (best, scanned) = (found.filter(|found| found.misfit < best.misfit).unwrap_or(best), count);
         }
 
-        // An error of the network adds up over the measurements, where noise averages out.
-        let tolerance = (0.3 * best.misfit / (self.fitted.values.len() as f64).sqrt()).clamp(1e-7, rough);
-        let fine = search.journal.step(|_| search.solver.grade(&best.estimate, coarse.level, tolerance))?;
+        // For a constant, the network's error adds up over the measurements, where noise averages out.
+        let share = if constants.is_empty() { 0.3 } else { (self.fitted.values.len() as f64).sqrt().recip() };
+        let tolerance = (share * best.misfit).clamp(1e-7, ROUGH);
+        let fine = search.journal.step(|_| search.solver.grade(&best.estimate, coarse.level, tolerance, search.observer))?;
+        if constants.is_empty() && fine.level == coarse.level && best.settled {
+            return Ok(best);
+        }
         search.descend(best, fine, true)
     }
 }
