@@ -11,6 +11,8 @@ pub mod config;
 pub mod error;
 pub mod files;
 pub mod formula;
+#[cfg(test)]
+mod fuzz;
 pub mod journal;
 pub mod method;
 pub mod network;

@@ -113,7 +113,8 @@ pub struct Destination {
 
 /// Shards count from 1; 0 is another name for the last, so counting from 0 covers them all too.
 fn shard(text: &str) -> Result<(usize, usize), &'static str> {
-    let numbers = text.split_once('/').and_then(|(shard, count)| shard.trim().parse().ok().zip(count.trim().parse().ok()));
+    let numbers =
+        text.split_once('/').and_then(|(shard, count)| shard.trim().parse().ok().zip(count.trim().parse().ok()));
     numbers.filter(|(shard, count)| *count > 0 && shard <= count).ok_or("write I/N with I from 1 to N, as in 2/3")
 }
 

@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 use super::arguments::FieldOutput;
 use super::{print_json, say};
-use crate::config::units::Dimension;
 use crate::config::points::{self, Wanted};
+use crate::config::units::Dimension;
 use crate::config::{Config, Override, examples};
 use crate::error::{Error, Result};
 use crate::files::{has_extension, write_whole};
@@ -32,12 +32,15 @@ pub fn fdm(path: Option<&Path>, overrides: &[Override], noise: f64, output: &Fie
         return Err(Error::input("--noise", "give a share from 0 to 1, as in 0.02 for 2%"));
     }
     if !config.unknowns.is_empty() {
-        say(format!("note: solving with the guess for {}; --set gives other values", config.unknowns.names().join(", ")));
+        say(format!(
+            "note: solving with the guess for {}; --set gives other values",
+            config.unknowns.names().join(", ")
+        ));
     }
     let solve = || {
         let problem = Problem::new(&config.settings)?;
-        let reference = Reference::new(&problem, &config.settings.reference)?;
-        let (sites, started) = (sites(output, &problem.frame, reference.chosen_nodes())?, Instant::now());
+        let (started, reference) = (Instant::now(), Reference::new(&problem, &config.settings.reference)?);
+        let sites = sites(output, &problem.frame, reference.chosen_nodes())?;
         let points = problem.frame.to_points(sites.points());
         let solution = reference.solve(&points, if output.peak { Reading::Peak } else { Reading::Field })?;
         let (seconds, cells, steps, error) =
@@ -47,7 +50,7 @@ pub fn fdm(path: Option<&Path>, overrides: &[Override], noise: f64, output: &Fie
             config.origin
         ));
         let facts =
-            json.then(|| json!({ "reference_error": error, "cells": cells, "steps": steps, "seconds": seconds }));
+            json.then(|| json!({ "reference_error": error, "cells": cells, "steps": steps, "seconds": seconds, "stepping_seconds": solution.stepping_seconds }));
         let mut values = problem.frame.to_field(&solution.values, &problem.inside, &points);
         if noise > 0.0 {
             let deviation = noise * values.iter().fold(0.0, |most: f64, value| most.max(value.abs()));
@@ -74,8 +77,13 @@ fn sites(output: &FieldOutput, frame: &Frame, nodes: Option<Vec<usize>>) -> Resu
     {
         return Err(Error::input(out.display(), "exists already; name a new file, or add --force to replace it"));
     }
-    if output.out.as_ref().is_some_and(|out| has_extension(out, "vti")) && output.points.as_ref().or(output.sensors.as_ref()).is_some() {
-        return Err(Error::input("--out", "a .vti file holds a grid; leave out --points and --sensors, or write .csv or .npy"));
+    if output.out.as_ref().is_some_and(|out| has_extension(out, "vti"))
+        && output.points.as_ref().or(output.sensors.as_ref()).is_some()
+    {
+        return Err(Error::input(
+            "--out",
+            "a .vti file holds a grid; leave out --points and --sensors, or write .csv or .npy",
+        ));
     }
     if let Some(path) = &output.points {
         return points::read(path, Wanted { axes: &frame.axes, measured: false }).map(Sites::Table);
@@ -86,7 +94,11 @@ fn sites(output: &FieldOutput, frame: &Frame, nodes: Option<Vec<usize>>) -> Resu
         [vec![usual; dimensions], vec![if output.sensors.is_some() { frame.samples() } else { usual }]].concat()
     });
     let levels = nodes.pop().unwrap_or(usual);
-    let sensors = output.sensors.as_ref().map(|path| points::read(path, Wanted { axes: frame.space(), measured: false })).transpose()?;
+    let sensors = output
+        .sensors
+        .as_ref()
+        .map(|path| points::read(path, Wanted { axes: frame.space(), measured: false }))
+        .transpose()?;
     let shape = sensors.as_ref().map_or(nodes.clone(), |table| vec![table.points.len()]);
     let count = shape
         .iter()
@@ -126,7 +138,14 @@ fn snapshot_time(frame: &Frame, typed: &str) -> Result<f64> {
 }
 
 /// Writes the field where it was asked for. `facts` is what `--json` prints, with the file or the values added.
-fn deliver(output: &FieldOutput, name: &str, frame: &Frame, sites: &Sites, values: &[f64], mut facts: Option<Value>) -> Result<()> {
+fn deliver(
+    output: &FieldOutput,
+    name: &str,
+    frame: &Frame,
+    sites: &Sites,
+    values: &[f64],
+    mut facts: Option<Value>,
+) -> Result<()> {
     let path = match (&output.out, output.points.as_ref().or(output.sensors.as_ref()), &mut facts) {
         (Some(path), ..) => {
             path.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(|cause| Error::write(path, cause))?;

@@ -22,7 +22,7 @@ use arguments::{Arguments, Command};
 /// Formulas are trees, and the deepest that is allowed takes this much stack to take apart.
 const STACK_BYTES: usize = 64 << 20;
 
-fn thread_pool(threads: usize) -> rayon::ThreadPoolBuilder {
+pub(crate) fn thread_pool(threads: usize) -> rayon::ThreadPoolBuilder {
     rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES)
 }
 
@@ -47,7 +47,9 @@ fn execute(arguments: &Arguments) -> Result<()> {
     match &arguments.command {
         Command::Train(train) => train::train(train, arguments),
         Command::Sweep(sweep) => sweep::sweep(sweep, arguments),
-        Command::Fdm { config, noise, set, output } => fields::fdm(config.as_deref(), &set.overrides, *noise, output, arguments.json),
+        Command::Fdm { config, noise, set, output } => {
+            fields::fdm(config.as_deref(), &set.overrides, *noise, output, arguments.json)
+        }
         Command::Predict { run_dir, output } => fields::predict(run_dir, output, arguments.json),
         Command::Check { config, set } => {
             // Looking for a GPU takes time, and only an explicit request can fail.

@@ -60,7 +60,8 @@ impl Progress {
                 ));
             }
             Event::Search { constants, misfit } => {
-                let values: String = constants.iter().map(|(name, value)| format!(", {name} = {}", rounded(*value, 5))).collect();
+                let values: String =
+                    constants.iter().map(|(name, value)| format!(", {name} = {}", rounded(*value, 5))).collect();
                 say(format!("search: misfit {misfit:.3e}{values}"));
             }
             Event::Round { method, residual } => {

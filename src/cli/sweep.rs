@@ -39,18 +39,25 @@ pub fn sweep(typed: &arguments::Sweep, arguments: &Arguments) -> Result<()> {
         return write_script(typed, arguments, &folder, sweep.members.len().min(shards as usize));
     }
 
-    let is_ours = |(index, _): &(usize, &Member)| typed.shard.is_none_or(|(shard, count)| (index + 1) % count == shard % count);
+    let is_ours =
+        |(index, _): &(usize, &Member)| typed.shard.is_none_or(|(shard, count)| (index + 1) % count == shard % count);
     let ours: Vec<&Member> = sweep.members.iter().enumerate().filter(is_ours).map(|(_, member)| member).collect();
     let jobs = typed.jobs.map_or_else(|| sweep.jobs(rayon::current_num_threads()), usize::from).min(ours.len());
     run_all(&ours, jobs, &folder, &schedule(destination))?;
     let merged = sweep.merge(&folder)?;
-    say(format!("Saved to {}{}", folder.path.display(), if merged { ", with tables and report.html" } else { "; the last shard writes the tables" }));
+    say(format!(
+        "Saved to {}{}",
+        folder.path.display(),
+        if merged { ", with tables and report.html" } else { "; the last shard writes the tables" }
+    ));
 
     let runs: Vec<Run> = ours.iter().filter_map(|member| member.row(&folder).transpose()).collect::<Result<_>>()?;
     if arguments.json {
         print_json(&runs)?;
     } else if typed.seeds > 1 && typed.shard.is_none() {
-        print(table::to_text(&table::of_spreads(&runs.chunks(typed.seeds as usize).map(Spread::new).collect::<Vec<_>>())))?;
+        print(table::to_text(&table::of_spreads(
+            &runs.chunks(typed.seeds as usize).map(Spread::new).collect::<Vec<_>>(),
+        )))?;
     } else {
         print(table::to_text(&table::of_runs(&runs)))?;
     }
@@ -64,10 +71,14 @@ pub fn sweep(typed: &arguments::Sweep, arguments: &Arguments) -> Result<()> {
 fn run_all(members: &[&Member], jobs: usize, folder: &Folder, schedule: &Schedule) -> Result<()> {
     let (queue, first_error) = (Mutex::new(members.iter()), Mutex::new(None));
     let work = || {
-        while let Some(member) = queue.lock().ok().and_then(|mut queue| queue.next()).filter(|_| !schedule.stop.load(Ordering::Relaxed)) {
+        while let Some(member) =
+            queue.lock().ok().and_then(|mut queue| queue.next()).filter(|_| !schedule.stop.load(Ordering::Relaxed))
+        {
             let mut progress = (jobs == 1).then(Progress::new);
             announce(&member.experiment);
-            match member.run(folder, schedule, &mut |event| progress.iter_mut().zip([event]).for_each(|(shown, event)| shown.show(event))) {
+            match member.run(folder, schedule, &mut |event| {
+                progress.iter_mut().zip([event]).for_each(|(shown, event)| shown.show(event))
+            }) {
                 Ok(Ok(summary)) => say(format!("{}: {}", member.name, summary.verdict.join(" "))),
                 Ok(Err(reason)) => say(format!("{} failed: {reason}", member.name)),
                 Err(Error::Interrupted { .. }) => {}
@@ -80,13 +91,16 @@ fn run_all(members: &[&Member], jobs: usize, folder: &Folder, schedule: &Schedul
     };
     if jobs > 1 {
         let threads = rayon::current_num_threads();
-        let pool = |job: usize| thread_pool(((threads + job) / jobs).max(1)).build().map_err(|cause| Error::input("--jobs", cause));
+        let pool = |job: usize| {
+            thread_pool(((threads + job) / jobs).max(1)).build().map_err(|cause| Error::input("--jobs", cause))
+        };
         let pools: Vec<_> = (0..jobs).map(pool).collect::<Result<_>>()?;
         std::thread::scope(|scope| pools.iter().for_each(|pool| drop(scope.spawn(|| pool.install(work)))));
     } else {
         work();
     }
-    let interrupted = schedule.stop.load(Ordering::Relaxed).then(|| Error::Interrupted { folder: folder.path.display().to_string() });
+    let interrupted =
+        schedule.stop.load(Ordering::Relaxed).then(|| Error::Interrupted { folder: folder.path.display().to_string() });
     first_error.into_inner().expect("no holder panics").or(interrupted).map_or(Ok(()), Err)
 }
 

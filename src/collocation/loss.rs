@@ -62,7 +62,8 @@ impl<'a> Loss<'a> {
         let mut measured: Vec<(Point, f64)> =
             frame.to_points(&all.points).into_iter().zip(all.values.iter().map(|u| u / frame.amplitude)).collect();
         measured.retain(|(point, _)| span[0] <= point[TIME] && (point[TIME] < span[1] || is_last));
-        let data = measured.first().map(|_| Condition { term: Term::Data, unit: frame.amplitude, ..Condition::field() });
+        let data =
+            measured.first().map(|_| Condition { term: Term::Data, unit: frame.amplitude, ..Condition::field() });
         let term = |mut condition: Condition| {
             let waived = condition.term == Term::InitialVelocity && !method.constraints.initial_velocity;
             if condition.place == Place::Start && previous.is_some() {

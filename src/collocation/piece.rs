@@ -29,7 +29,11 @@ impl Piece {
     pub fn responses(&self, condition: &Condition, points: &[Point], changes: &Mat<f64>) -> Mat<f64> {
         // Stored row by row, as it is worked out.
         let mut transposed = Mat::zeros(self.network.layout.output().range().len(), points.len());
-        self.network.jacobian(&[self.ansatz.row_maker(condition).rows(points)], Columns::OutputLayer, transposed.transpose_mut());
+        self.network.jacobian(
+            &[self.ansatz.row_maker(condition).rows(points)],
+            Columns::OutputLayer,
+            transposed.transpose_mut(),
+        );
         multiply(changes.transpose(), transposed.as_ref()).transpose().to_owned()
     }
 }

@@ -42,8 +42,10 @@ fn differs(key: &str, old: Option<&Value>, new: Option<&Value>) -> Option<String
     let shown = |value: Option<&Value>| value.map_or("not set".to_owned(), Value::to_string);
     match (old, new) {
         (Some(Value::Table(old)), Some(Value::Table(new))) => Some(format!("{key}.{}", difference(old, new)?)),
-        (Some(Value::Array(old)), Some(Value::Array(new))) if old.len() == new.len() => (old.iter().zip(new).enumerate())
-            .find_map(|(index, (old, new))| differs(&format!("{key}.{index}"), Some(old), Some(new))),
+        (Some(Value::Array(old)), Some(Value::Array(new))) if old.len() == new.len() => {
+            (old.iter().zip(new).enumerate())
+                .find_map(|(index, (old, new))| differs(&format!("{key}.{index}"), Some(old), Some(new)))
+        }
         _ => (old != new).then(|| format!("{key} was {}, and is now {}", shown(old), shown(new))),
     }
 }

@@ -6,21 +6,23 @@ mod overrides;
 pub mod points;
 pub mod schema;
 mod spelling;
+#[cfg(test)]
+mod tests;
 pub mod units;
 mod unknowns;
 
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
-use toml::{Table, Value};
 use toml::de::{DeTable, DeValue};
+use toml::{Table, Value};
 
 use crate::error::{Error, Result, suggest};
 use crate::files::read_text;
 pub use inputs::{Input, difference};
 pub use overrides::Override;
-pub use unknowns::{Constant, Unknowns};
 pub use schema::Settings;
+pub use unknowns::{Constant, Unknowns};
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
@@ -53,7 +55,7 @@ impl Config {
         })?;
         let (name, origin, text) = (name.to_owned(), origin.to_owned(), text.to_owned());
         let (settings, unknowns) = Default::default();
-Self { name, origin, settings, unknowns, table, text, overrides: Vec::new() }.with(overrides)
+        Self { name, origin, settings, unknowns, table, text, overrides: Vec::new() }.with(overrides)
     }
 
     /// A copy with further overrides.
@@ -126,7 +128,9 @@ fn visit(table: &mut Table, visitor: Visitor) -> Result<()> {
         visitor(key, value)?;
         let inside: Vec<(String, &mut Value)> = match value {
             Value::Table(table) => table.iter_mut().map(|(name, inner)| (name.clone(), inner)).collect(),
-            Value::Array(items) => items.iter_mut().enumerate().map(|(index, item)| (index.to_string(), item)).collect(),
+            Value::Array(items) => {
+                items.iter_mut().enumerate().map(|(index, item)| (index.to_string(), item)).collect()
+            }
             _ => Vec::new(),
         };
         inside.into_iter().try_for_each(|(name, inner)| descend(&format!("{key}.{name}"), inner, visitor))
@@ -152,4 +156,3 @@ fn explain(message: &str) -> String {
 fn line_at(text: &str, offset: usize) -> usize {
     1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count()
 }
-

@@ -88,9 +88,16 @@ impl<'a> Wanted<'a> {
     fn of_array(self, array: ArrayD<f64>) -> Result<PointTable, Fault> {
         let (names, shape) = (self.names(), array.shape().to_vec());
         let rows = array.into_dimensionality::<Ix2>().ok();
-        let rows = rows.filter(|rows| (names.len()..=self.axes.len() + 1).contains(&rows.ncols())).ok_or_else(|| {
-            (None, format!("has the shape {shape:?}; save one row for each point, with the columns {}", names.join(", ")))
-        })?;
+        let rows =
+            rows.filter(|rows| (names.len()..=self.axes.len() + 1).contains(&rows.ncols())).ok_or_else(|| {
+                (
+                    None,
+                    format!(
+                        "has the shape {shape:?}; save one row for each point, with the columns {}",
+                        names.join(", ")
+                    ),
+                )
+            })?;
         let header = names[..self.axes.len()].iter().map(|name| name.to_string()).collect();
         let (mut table, mut digits) = (PointTable { header, ..Default::default() }, zmij::Buffer::new());
         let coordinates = self.axes.iter().map(|axis| Column::Coordinate(axis, None));
@@ -104,20 +111,29 @@ impl<'a> Wanted<'a> {
         Ok(table)
     }
 
-    pub(super) fn of_text(self, text: &str) -> Result<PointTable, Fault> {
+    pub(crate) fn of_text(self, text: &str) -> Result<PointTable, Fault> {
         let (delimiter, skipped, header) = self.find_header(text).map_err(|message| (None, message))?;
         let columns = self.columns(&header).map_err(|message| (None, message))?;
-        let kept = header.iter().zip(&columns).filter(|(_, kind)| matches!(kind, Column::Coordinate(..) | Column::Text));
-        let mut table = PointTable { header: kept.map(|(title, _)| title.trim().into()).collect(), ..Default::default() };
+        let kept =
+            header.iter().zip(&columns).filter(|(_, kind)| matches!(kind, Column::Coordinate(..) | Column::Text));
+        let mut table =
+            PointTable { header: kept.map(|(title, _)| title.trim().into()).collect(), ..Default::default() };
         let (mut reader, mut record, mut marks) = (reader(text, delimiter), StringRecord::new(), Marks::default());
         reader.records().take(skipped).for_each(drop);
         while reader.read_record(&mut record).map_err(|error| (None, error.to_string()))? {
             if record.iter().all(|cell| cell.trim().is_empty()) || record[0].starts_with("# ") {
                 continue;
             }
-            let line = record.position().map_or(0, |position| position.line());
+            // A record's position is that of any empty lines before it.
+            let line = record.position().map_or(0, |position| {
+                let ends = text.as_bytes()[position.byte() as usize..].iter().take_while(|byte| b"\r\n".contains(byte));
+                position.line() + ends.filter(|byte| **byte == b'\n').count() as u64
+            });
             if record.iter().skip(columns.len()).any(|cell| !cell.trim().is_empty()) {
-                return Err((Some(line), "more cells than the header has; with decimal commas, separate cells by `;`".into()));
+                return Err((
+                    Some(line),
+                    "more cells than the header has; with decimal commas, separate cells by `;`".into(),
+                ));
             }
             table.begin_row(line);
             for (index, &column) in columns.iter().enumerate() {
@@ -132,8 +148,11 @@ impl<'a> Wanted<'a> {
                     Column::Dropped => continue,
                 };
                 let plain = marks.with_point(cell, line);
-                let number = plain.parse().map_err(|_| format!("{name} is `{cell}`; write a plain number, or remove the row"));
-                number.and_then(|number| table.push(column, number, &plain)).map_err(|message| (Some(line), message))?;
+                let number =
+                    plain.parse().map_err(|_| format!("{name} is `{cell}`; write a plain number, or remove the row"));
+                number
+                    .and_then(|number| table.push(column, number, &plain))
+                    .map_err(|message| (Some(line), message))?;
             }
         }
         marks.doubt(delimiter).map_or(Ok(table), Err)
@@ -166,7 +185,9 @@ impl<'a> Wanted<'a> {
             Ok(match self.axes.iter().find(|axis| axis.name == name) {
                 Some(axis) if axis.index == TIME => Column::Coordinate(axis, unit_of(&[Dimension::TIME])?),
                 Some(axis) => Column::Coordinate(axis, unit_of(&[Dimension::LENGTH])?),
-                None if name == "u" && self.measured => Column::Measured(unit_of(&[Dimension::PRESSURE, Dimension::LENGTH])?),
+                None if name == "u" && self.measured => {
+                    Column::Measured(unit_of(&[Dimension::PRESSURE, Dimension::LENGTH])?)
+                }
                 None if name == "u" || name.is_empty() => Column::Dropped,
                 None => Column::Text,
             })
@@ -226,7 +247,11 @@ impl Marks {
             return cell.replace('−', "-").into();
         };
         let (mark, whole) = (usize::from(cell.as_bytes()[at] == b','), cell[..at].trim_start_matches(['-', '−']));
-        if cell.len() == at + 4 && (1..=3).contains(&whole.len()) && !whole.starts_with('0') && !cell.contains(['e', 'E']) {
+        if cell.len() == at + 4
+            && (1..=3).contains(&whole.len())
+            && !whole.starts_with('0')
+            && !cell.contains(['e', 'E'])
+        {
             self.doubtful[mark].get_or_insert_with(|| (line, cell.to_owned()));
         } else {
             self.decimal[mark] = true;
@@ -238,7 +263,11 @@ impl Marks {
         let seen = [0, 1].map(|mark| self.decimal[mark] || self.doubtful[mark].is_some());
         // A semicolon file comes from a locale with decimal commas.
         let unclear = [seen[1], seen[0] || !self.decimal[1] && delimiter != b';'];
-        let (line, cell) = self.doubtful.into_iter().zip(unclear).filter(|(_, unclear)| *unclear).find_map(|(first, _)| first)?;
-        Some((Some(line), format!("`{cell}` may be a decimal or thousands; use decimal points and no grouping throughout")))
+        let (line, cell) =
+            self.doubtful.into_iter().zip(unclear).filter(|(_, unclear)| *unclear).find_map(|(first, _)| first)?;
+        Some((
+            Some(line),
+            format!("`{cell}` may be a decimal or thousands; use decimal points and no grouping throughout"),
+        ))
     }
 }

@@ -36,7 +36,10 @@ macro_rules! tables {
 
 /// The JSON Schema of a problem file, for editors.
 pub fn json_schema() -> serde_json::Value {
-    let mut schema = schemars::generate::SchemaSettings::draft07().into_generator().into_root_schema_for::<json::Settings>().to_value();
+    let mut schema = schemars::generate::SchemaSettings::draft07()
+        .into_generator()
+        .into_root_schema_for::<json::Settings>()
+        .to_value();
     schema["title"] = "pinnwave problem file".into();
     let definitions = &mut schema["definitions"];
     definitions["FaceKind"]["enum"].as_array_mut().expect("it is a choice").push("unknown".into());

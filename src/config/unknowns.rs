@@ -55,7 +55,11 @@ impl Unknowns {
                 let constant = Constant::new(key, &typed)?;
                 *value = values.get(found.constants.len()).map_or(typed.guess, |&number| constant.typed(number));
                 found.constants.push(constant);
-                require(found.constants.len() <= MAX_CONSTANTS, key, format!("keep to {MAX_CONSTANTS} unknown constants"))?;
+                require(
+                    found.constants.len() <= MAX_CONSTANTS,
+                    key,
+                    format!("keep to {MAX_CONSTANTS} unknown constants"),
+                )?;
             }
             Ok(())
         })?;
@@ -101,7 +105,11 @@ impl Constant {
         };
         let [low, high] = [bound("min", &typed.min, f64::NEG_INFINITY)?, bound("max", &typed.max, f64::INFINITY)?];
         let guess = unit.to_si(number);
-        require(low < high && (low..=high).contains(&guess), key, "keep `min` below `max`, and the guess between them")?;
+        require(
+            low < high && (low..=high).contains(&guess),
+            key,
+            "keep `min` below `max`, and the guess between them",
+        )?;
         Ok(Self { name: key.trim_start_matches("constants.").to_owned(), guess, bounds: [low, high], unit: text })
     }
 

@@ -122,7 +122,8 @@ impl Method {
         let evaluated = rows * factorizations + windows * (2.0 * self.sampling.initial as f64 + rows / 8.0);
         features
             * (rows * (2.0 * features * factorizations + 100.0 * windows)
-                + 2.0 * features * self.data_rows(problem) * windows + 150.0 * evaluated * self.azimuths(problem) as f64)
+                + 2.0 * features * self.data_rows(problem) * windows
+                + 150.0 * evaluated * self.azimuths(problem) as f64)
     }
 
     fn too_large(&self, problem: &Problem, growth: &Growth, effort: f64) -> Error {

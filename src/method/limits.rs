@@ -22,9 +22,12 @@ impl Method {
         network.hidden.iter().try_for_each(|width| within("network.hidden", *width, MAX_WIDTH))?;
         network.features.iter().try_for_each(|features| within("network.features.count", features.count, MAX_WIDTH))?;
         within("network.windows", network.windows, MAX_WINDOWS)?;
-        for (name, count) in
-            [("interior", sampling.interior), ("boundary", sampling.boundary), ("initial", sampling.initial), ("data", sampling.data)]
-        {
+        for (name, count) in [
+            ("interior", sampling.interior),
+            ("boundary", sampling.boundary),
+            ("initial", sampling.initial),
+            ("data", sampling.data),
+        ] {
             within(&format!("sampling.{name}"), count, MAX_POINTS)?;
         }
         let parameters = Layout::new(self.architecture(problem)).count.saturating_mul(network.windows);

@@ -227,7 +227,7 @@ fn weights(typed: &BTreeMap<String, Value>, problem: &Problem, linear: bool) -> 
             .boundaries()
             .map(|(place, _)| Term::Boundary(place))
             .chain(problem.interfaces.first().map(|_| Term::Interface))
-.chain(problem.measurements.points.first().map(|_| Term::Data)),
+            .chain(problem.measurements.points.first().map(|_| Term::Data)),
     );
     let names: Vec<&str> =
         terms.iter().map(|term| problem.term_name(*term)).chain(["boundary", "scaled", "balance"]).collect();

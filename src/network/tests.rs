@@ -28,7 +28,11 @@ fn arbitrary_rows() -> Vec<Rows> {
     let rows = [(1, 3, true, 300), (2, 2, true, 11), (1, 0, false, 40), (3, 1, false, 9)].map(
         |(span, directions, wave, count)| {
             let shape = Shape { span, inputs: 3, directions, wave };
-            Rows { shape, data: (0..count * shape.stride()).map(|_| random.random_range(-1.0..1.0)).collect() }
+            Rows {
+                shape,
+                data: (0..count * shape.stride()).map(|_| random.random_range(-1.0..1.0)).collect(),
+                recurs: true,
+            }
         },
     );
     rows.into()
@@ -55,7 +59,11 @@ fn jets_match_finite_differences_for_every_activation() {
         let value = |axis: usize, shift: f64| {
             let mut data = vec![point[0], point[1], point[2], 1.0, 0.0];
             data[axis] += shift;
-            network.residuals(&[Rows { shape: Shape { span: 1, inputs: 3, directions: 0, wave: false }, data }])[0]
+            network.residuals(&[Rows {
+                shape: Shape { span: 1, inputs: 3, directions: 0, wave: false },
+                data,
+                recurs: true,
+            }])[0]
         };
         let jet = |channel: usize| {
             let inputs = [point, [1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0], [0.0; 3]];
@@ -64,6 +72,7 @@ fn jets_match_finite_differences_for_every_activation() {
                 .enumerate()
                 .flat_map(|(index, inputs)| inputs.iter().copied().chain([f64::from(index == channel)]));
             network.residuals(&[Rows {
+                recurs: true,
                 shape: Shape { span: 1, inputs: 3, directions: 3, wave: true },
                 data: entries.chain([0.0]).collect(),
             }])[0]
@@ -107,7 +116,10 @@ fn assert_matches_f64_on_the_cpu(compute: &Compute) {
         assert!((found.0 / expected.0 - 1.0).abs() < 1e-5, "{} against {}", found.0, expected.0);
         assert!(relative_l2(&found.1, &expected.1) < 1e-4, "{:?}", network.layout.architecture);
         let [found, expected] = [compute, &exact].map(|compute| {
-            let (mut mlp, mut state) = (Mlp::new(&network.parameters, compute), AdamState::new(&network, compute));
+            let (mut mlp, mut state) = (
+                Mlp::new(&network.parameters, compute),
+                AdamState::new(&vec![0.0; 2 * network.parameters.len()], 0, compute),
+            );
             let batch = Batch::new(&network.layout, &rows, compute);
             (0..5).for_each(|_| mlp.adam_step(&batch, &mut state, 1e-2));
             mlp.parameters()
@@ -132,7 +144,11 @@ fn wgpu_matches_the_cpu() {
 fn the_first_adam_step_moves_each_parameter_by_the_learning_rate() {
     let (network, rows, compute) = (networks().next().unwrap(), arbitrary_rows(), Compute::cpu(Precision::F64));
     let mut mlp = Mlp::new(&network.parameters, &compute);
-    mlp.adam_step(&Batch::new(&network.layout, &rows, &compute), &mut AdamState::new(&network, &compute), 1e-3);
+    mlp.adam_step(
+        &Batch::new(&network.layout, &rows, &compute),
+        &mut AdamState::new(&vec![0.0; 2 * network.parameters.len()], 0, &compute),
+        1e-3,
+    );
     let gradient = loss_and_gradient(&network, &rows, &compute).1;
     for ((after, before), gradient) in mlp.parameters().iter().zip(&network.parameters).zip(gradient) {
         assert!((after - before + 1e-3 * gradient / (gradient.abs() + 1e-8)).abs() < 1e-12);

@@ -71,7 +71,8 @@ impl<F: Real> Curvature<F> {
         if own[0] <= 0.0 {
             return;
         }
-        let products = [0, 1].map(|kind| [difference(&self.projections[kind], &before[kind]), vec![own[kind]]].concat());
+        let products =
+            [0, 1].map(|kind| [difference(&self.projections[kind], &before[kind]), vec![own[kind]]].concat());
         self.projections.iter_mut().zip(&vectors).for_each(|(list, vector)| list.push(vector.dot(&gradient)));
         self.pairs.push(Pair { vectors, products });
         if self.pairs.len() > history {

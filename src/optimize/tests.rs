@@ -16,8 +16,11 @@ fn fitting_problem(hidden: Vec<usize>, count: usize, distance: f64) -> (Network,
         &mut random,
     );
     let shape = Shape { span: 1, inputs: 2, directions: 2, wave: true };
-    let mut rows =
-        vec![Rows { shape, data: (0..count * shape.stride()).map(|_| random.random_range(-1.0..1.0)).collect() }];
+    let mut rows = vec![Rows {
+        shape,
+        data: (0..count * shape.stride()).map(|_| random.random_range(-1.0..1.0)).collect(),
+        recurs: true,
+    }];
     let residuals = network.residuals(&rows);
     rows[0].targets_mut().zip(residuals).for_each(|(target, residual)| *target += residual);
     network.parameters.iter_mut().for_each(|parameter| *parameter += random.random_range(-distance..distance));
@@ -82,10 +85,39 @@ fn blocked_factorisations_solve_the_normal_equations_even_with_dependent_columns
     let (a, b) = (Mat::from_fn(400, 230, |i, j| base[(i, j % 150)]), Col::from_fn(400, |i| (i as f64).sin()));
     let stacked = || Mat::from_fn(630, 230, |i, j| if i < 400 { a[(i, j)] } else { 0.0 });
     let solve = |regularization| {
-        Col::from_iter(RidgeQr::new(stacked(), regularization).solve(&b.iter().copied().collect::<Vec<_>>()).0)
+        let qr = RidgeQr::new(stacked(), regularization);
+        qr.back_substitute(qr.reduce(b.as_mat()).0).col(0).to_owned()
     };
     assert!((a.transpose() * (&a * solve(1e-8) - &b)).norm_l2() < 1e-9);
     let longest = a.col_iter().map(|column| column.norm_l2()).fold(0.0, f64::max);
     let by_cholesky = Cholesky::new(&gram(a.transpose()), (0.1 * longest).powi(2)).unwrap().solve(a.transpose() * &b);
     assert!((by_cholesky - solve(0.1)).norm_l2() < 1e-12);
+}
+
+#[test]
+fn rows_added_to_a_factorisation_count_as_if_they_had_been_in_it() {
+    let (mut network, rows) = fitting_problem(vec![120], 400, 0.3);
+    // Steep units are independent, so the ridge plays no part.
+    network.parameters.iter_mut().zip(1..).for_each(|(parameter, i)| *parameter = 9.0 * f64::from(i * i).sin());
+    let more = |recurs| Rows {
+        data: rows[0].data[..70 * rows[0].shape.stride()].iter().map(|x| x.cos()).collect(),
+        recurs,
+        ..rows[0]
+    };
+    let [together, added] = [true, false].map(|recurs| {
+        let (stage, mut factored) = (Stage::LeastSquares { steps: 1, regularization: 1e-13 }, None);
+        let mut optimizer = start(
+            &stage,
+            network.clone(),
+            vec![rows[0].clone(), more(recurs)],
+            &Compute::cpu(Precision::F64),
+            &mut factored,
+        );
+        optimizer.step().unwrap();
+        [optimizer.loss(), optimizer.network().residuals(&[rows[0].clone(), more(true)]).iter().map(|r| r * r).sum()]
+    });
+    assert!(
+        together.iter().chain(&added).all(|loss| (loss / together[0] - 1.0).abs() < 1e-9),
+        "{together:?} {added:?}"
+    );
 }

@@ -44,7 +44,8 @@ impl Problem {
                 format!("spans {} cycles of the wave, and the limit is {MAX_CYCLES}; {remedy}", short(cycles));
             require(cycles <= MAX_CYCLES, format!("domain.{}", axis.name), message)?;
         }
-        let (depths, thin): (Vec<f64>, Vec<bool>) = (0..problem.faces.len()).map(|face| problem.padding(face, maps)).unzip();
+        let (depths, thin): (Vec<f64>, Vec<bool>) =
+            (0..problem.faces.len()).map(|face| problem.padding(face, maps)).unzip();
         if depths != no_padding {
             problem = Problem { spectrum, ..Reader::new(settings, &frame, &depths, &constants, maps).problem()? };
         }

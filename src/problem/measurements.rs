@@ -36,7 +36,11 @@ impl FromIterator<(Point, f64)> for Measurements {
 impl Measurements {
     pub fn read(settings: &Settings, name: &str, problem: &Problem) -> Result<Self> {
         let path = settings.folder.join(name);
-        require(path.exists(), "data.file", format!("{} is not there; paths are relative to this file", path.display()))?;
+        require(
+            path.exists(),
+            "data.file",
+            format!("{} is not there; paths are relative to this file", path.display()),
+        )?;
         let table = points::read(&path, Wanted { axes: &problem.frame.axes, measured: true })?;
         let levels = problem.inside.values(&problem.frame.to_points(&table.points));
         if let Some((_, line)) = levels.iter().zip(&table.lines).find(|(level, _)| **level <= -WALL_SLACK) {
@@ -53,7 +57,9 @@ impl Measurements {
     /// Those to fit, and a random `share` to hold out.
     pub fn split(&self, share: f64, random: &mut Random) -> [Self; 2] {
         let mut is_held = vec![false; self.values.len()];
-        sample(random, is_held.len(), (share * is_held.len() as f64) as usize).iter().for_each(|row| is_held[row] = true);
+        sample(random, is_held.len(), (share * is_held.len() as f64) as usize)
+            .iter()
+            .for_each(|row| is_held[row] = true);
         let rows = || self.points.iter().copied().zip(self.values.iter().copied()).zip(&is_held);
         [false, true].map(|held| rows().filter(|(_, own)| **own == held).map(|(row, _)| row).collect())
     }
@@ -86,7 +92,8 @@ impl Measurements {
         let total: usize = traces.iter().map(|rows| rows.len()).sum();
         let traces: Vec<_> = traces.into_iter().step_by(total / 50_000 + 1).collect();
         let ends = |rows: &Range<usize>| (self.points[rows.start][TIME], self.points[rows.end - 1][TIME]);
-        let rates: Vec<f64> = traces.iter().map(|rows| PI * (rows.len() - 1) as f64 / (ends(rows).1 - ends(rows).0)).collect();
+        let rates: Vec<f64> =
+            traces.iter().map(|rows| PI * (rows.len() - 1) as f64 / (ends(rows).1 - ends(rows).0)).collect();
         let (nyquist, count) = (median(&rates), traces.iter().map(|rows| rows.len()).max()?.min(4096));
         let power = |frequency: f64| {
             let of_trace = |rows: &Range<usize>| {

@@ -26,7 +26,8 @@ impl Problem {
         let (speed, least_damping) =
             (peak(&self.speed.values(&points)), damping.iter().copied().fold(f64::INFINITY, f64::min));
         let may_start_anywhere = maps.iter().any(|map| map.0.term != Term::Pde);
-        let remaining = if self.dimensions == 1 || may_start_anywhere { span } else { (span - self.first_arrival(face)).max(0.0) };
+        let remaining =
+            if self.dimensions == 1 || may_start_anywhere { span } else { (span - self.first_arrival(face)).max(0.0) };
         let exact = speed * (remaining / 2.0).min(4.0 * (span / least_damping).sqrt());
         let wavelength = TAU * speed / self.spectrum.main;
         // Padding cannot pass the axis of symmetry.

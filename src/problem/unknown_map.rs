@@ -63,7 +63,8 @@ impl UnknownMap {
         let shape: Vec<usize> = axes.iter().map(|axis| cells(axis) as usize + 1).collect();
 
         let lattice = indices(shape.iter().map(|count| count + 2).collect::<Vec<_>>());
-        let mut nodes: Vec<(usize, Vec<usize>)> = lattice.into_iter().map(|node| node.slice().to_vec()).enumerate().collect();
+        let mut nodes: Vec<(usize, Vec<usize>)> =
+            lattice.into_iter().map(|node| node.slice().to_vec()).enumerate().collect();
         if let Some(region) = &typed.r#where {
             let position = |(_, node): &(usize, Vec<usize>)| {
                 let mut fraction = corner(place);
@@ -73,7 +74,8 @@ impl UnknownMap {
                 frame.at_fraction(&fraction)
             };
             let region = problem.scope.formula(&format!("{key}.where"), region, None)?;
-            let mut levels = region.values(&frame.to_points(&nodes.iter().map(position).collect::<Vec<_>>())).into_iter();
+            let mut levels =
+                region.values(&frame.to_points(&nodes.iter().map(position).collect::<Vec<_>>())).into_iter();
             nodes.retain(|_| levels.next().is_some_and(|level| level > 0.0));
             require(!nodes.is_empty(), format!("{key}.where"), "holds no node; check its units, or lower `spacing`")?;
         }
@@ -84,7 +86,10 @@ impl UnknownMap {
     fn terms(&self, scope: &Scope) -> Vec<(Formula, Formula)> {
         let inner = |s: &Formula| 2.0 / 3.0 + s * s * (0.5 * s - 1.0);
         let b_spline = |s: &Formula, r: &Formula| [r * r * r / 6.0, inner(s), inner(r), s * s * s / 6.0];
-        cubic_terms(self.axes.iter().map(|axis| (axis, scope.get(&axis.name))).zip(self.shape.iter().copied()), b_spline)
+        cubic_terms(
+            self.axes.iter().map(|axis| (axis, scope.get(&axis.name))).zip(self.shape.iter().copied()),
+            b_spline,
+        )
     }
 
     fn spline(&self, scope: &Scope, coefficients: &[f64]) -> Formula {
@@ -116,7 +121,8 @@ impl UnknownMap {
     pub fn with_faster(problem: &Problem, condition: &Condition, rise: f64) -> Option<Condition> {
         let is_open = |(place, boundary)| matches!(boundary, &Boundary::Absorbing) && place == condition.place;
         (condition.term == Term::Pde || problem.boundaries().any(is_open)).then(|| {
-            Problem { speed: &problem.speed * (SPEED_STEP * rise).exp(), ..problem.clone() }.condition_of(condition.term)
+            Problem { speed: &problem.speed * (SPEED_STEP * rise).exp(), ..problem.clone() }
+                .condition_of(condition.term)
         })
     }
 
@@ -127,7 +133,8 @@ impl UnknownMap {
             Term::Pde => &problem.speed * (frame.length / frame.duration),
             _ => &condition.target * condition.unit,
         };
-        let shape: Vec<usize> = self.shape.iter().map(|count| [16, 4, 2][self.axes.len() - 1] * (count - 1) + 1).collect();
+        let shape: Vec<usize> =
+            self.shape.iter().map(|count| [16, 4, 2][self.axes.len() - 1] * (count - 1) + 1).collect();
         let sides: Vec<(usize, usize)> = self.axes.iter().map(|axis| axis.index).zip(shape.iter().copied()).collect();
         let points = frame.to_points(&frame.grid(&sides, corner(condition.place)));
         ArrayD::from_shape_vec(shape, function.values(&points)).expect("the grid has this shape")
@@ -144,11 +151,13 @@ fn role(key: &str, settings: &Settings, problem: &Problem) -> Result<Term> {
         let (face, kinds) = (&settings.boundary[name], [schema::FaceKind::Dirichlet, schema::FaceKind::Neumann]);
         kinds.contains(&face.kind) && face.signal.is_none() && face.aperture.is_none()
     };
-    let face = problem.faces.iter().position(|face| key == format!("boundary.{}.value", face.name) && is_plain(&face.name));
+    let face =
+        problem.faces.iter().position(|face| key == format!("boundary.{}.value", face.name) && is_plain(&face.name));
     match (key, face) {
         ("medium.speed", _) => {
             let whole = settings.medium.region.iter().all(|region| region.speed.is_none());
-            require(whole, key, "cannot be unknown while a region sets the speed; put the region into the guess").map(|()| Term::Pde)
+            require(whole, key, "cannot be unknown while a region sets the speed; put the region into the guess")
+                .map(|()| Term::Pde)
         }
         ("initial.u", _) => Ok(Term::Initial),
         ("initial.u_t", _) => Ok(Term::InitialVelocity),

@@ -16,10 +16,10 @@ pub struct Cells<'a> {
 
 impl<'a> Cells<'a> {
     pub fn new(problem: &Problem, grid: &'a Grid) -> Self {
-        let (mut is_cut, all) = (vec![false; grid.size], (0..grid.size).collect::<Vec<_>>());
+        let mut is_cut = vec![false; grid.size];
         for surface in problem.interfaces.iter().chain(problem.wall.iter().map(|wall| &wall.surface)) {
             // A surface that cuts a cell also separates its node from a neighbour.
-            let levels = surface.level.values(&grid.points(&all));
+            let levels = grid.values(&surface.level, &(0..grid.size).collect::<Vec<_>>(), Point::default());
             for (axis, slot) in (0..grid.lines.len())
                 .flat_map(|axis| (0..grid.size - grid.lines[axis].stride).map(move |slot| (axis, slot)))
             {
@@ -34,10 +34,10 @@ impl<'a> Cells<'a> {
 
     /// For each slot, the mean of `formula` over the box that spans one cell along `axes`, centred `offset` cells away.
     pub fn mean(&self, formula: &Formula, slots: &[usize], offset: Point, axes: &[usize]) -> Vec<f64> {
-        if let Some(constant) = formula.as_constant() {
-            return vec![constant; slots.len()];
+        let mut means = self.grid.values(formula, slots, offset);
+        if formula.as_constant().is_some() {
+            return means;
         }
-        let mut means = formula.values(&slots.iter().map(|&slot| self.grid.point(slot, offset)).collect::<Vec<_>>());
         let (program, samples) =
             (Program::new(std::slice::from_ref(formula)), samples(axes, [1, 1024, 24, 6][axes.len()]));
         means.par_iter_mut().zip(slots).filter(|(_, slot)| self.is_cut[**slot]).for_each(|(mean, &slot)| {

@@ -1,5 +1,8 @@
 //! Slots that follow from others: across periodic faces, in mirrors, and just beyond a curved wall.
 
+use rayon::prelude::*;
+
+use super::leapfrog::Strip;
 use super::stencil::Stencil;
 use crate::problem::{Boundary, Problem};
 
@@ -8,13 +11,14 @@ const RINGS: usize = 2;
 
 /// slot = Σ weight · source. Each may use the ones listed before it.
 pub struct Ghost {
-    slot: usize,
-    sources: Vec<(usize, f64)>,
+    pub slot: usize,
+    pub sources: Vec<(usize, f64)>,
 }
 
-pub fn fill(ghosts: &[Ghost], field: &mut [f64]) {
+pub fn fill<'a>(ghosts: impl IntoIterator<Item = &'a Ghost>, field: &mut Strip<&mut [f64]>) {
     for ghost in ghosts {
-        field[ghost.slot] = ghost.sources.iter().map(|&(source, weight)| weight * field[source]).sum();
+        field.values[ghost.slot - field.first] =
+            ghost.sources.iter().map(|&(source, weight)| weight * field.values[source - field.first]).sum();
     }
 }
 
@@ -31,7 +35,7 @@ pub fn list(stencil: &Stencil) -> Vec<Ghost> {
     let (grid, mut ghosts) = (&stencil.grid, beyond_wall(stencil));
     for (axis, line) in grid.lines.iter().enumerate().filter(|(_, line)| line.periodic || grid.reach > 1) {
         let last = line.cells as isize;
-        ghosts.extend((0..grid.size).filter_map(|slot| {
+        ghosts.par_extend((0..grid.size).into_par_iter().filter_map(|slot| {
             let (source, sign) = match grid.node(slot, axis) {
                 node if line.periodic && !(0..last).contains(&node) => (node.rem_euclid(last), 1.0),
                 node if node < 0 => (-node, mirror_sign(stencil.problem, 2 * axis)?),

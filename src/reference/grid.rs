@@ -1,7 +1,13 @@
 //! A regular grid over the user's box and its absorbing layers, stored with x fastest and ghost nodes beyond each face.
 
-use crate::formula::Point;
+use ndarray::Array1;
+use rayon::prelude::*;
+
+use crate::formula::{Formula, Point, Program};
 use crate::problem::{Boundary, Problem};
+
+/// Nodes that one thread sets up at a time.
+pub const BLOCK: usize = 1 << 12;
 
 pub struct Grid {
     pub lines: Vec<Line>,
@@ -89,12 +95,18 @@ impl Grid {
     /// The node number of `slot` along `axis`: from 0 to `cells`, or beyond for a ghost.
     pub fn node(&self, slot: usize, axis: usize) -> isize {
         let line = &self.lines[axis];
-        (slot / line.stride % (line.cells + 1 + 2 * self.reach)) as isize - self.reach as isize
+        // A grid has under 2³² slots, and such numbers divide faster.
+        (slot as u32 / line.stride as u32 % (line.cells + 1 + 2 * self.reach) as u32) as isize - self.reach as isize
     }
 
     /// The slot that lies `nodes` further along `axis`.
     pub fn step(&self, slot: usize, axis: usize, nodes: isize) -> usize {
         slot.wrapping_add_signed(nodes * self.lines[axis].stride as isize)
+    }
+
+    /// Slots in a plane across the last axis.
+    pub fn plane(&self) -> usize {
+        self.lines[self.lines.len() - 1].stride
     }
 
     /// The slots of all nodes.
@@ -123,6 +135,29 @@ impl Grid {
     }
 
     pub fn points(&self, slots: &[usize]) -> Vec<Point> {
-        slots.iter().map(|&slot| self.point(slot, Point::default())).collect()
+        slots.par_iter().with_min_len(BLOCK).map(|&slot| self.point(slot, Point::default())).collect()
+    }
+
+    /// A field with `value(index, slot)` at each of `slots`, which are in order, and 0 elsewhere.
+    pub fn by_slot(&self, slots: &[usize], value: impl Fn(usize, usize) -> Option<f64> + Sync) -> Array1<f64> {
+        let mut field = vec![0.0; self.size];
+        field.par_chunks_mut(BLOCK).enumerate().for_each(|(block, field)| {
+            let [first, end] = [block, block + 1].map(|block| slots.partition_point(|slot| *slot < block * BLOCK));
+            (first..end).for_each(|index| field[slots[index] % BLOCK] = value(index, slots[index]).unwrap_or(0.0));
+        });
+        field.into()
+    }
+
+    /// `formula` at each slot, moved by `offset` cells.
+    pub fn values(&self, formula: &Formula, slots: &[usize], offset: Point) -> Vec<f64> {
+        if let Some(constant) = formula.as_constant() {
+            return vec![constant; slots.len()];
+        }
+        let (program, mut values) = (Program::new(std::slice::from_ref(formula)), vec![0.0; slots.len()]);
+        values.par_chunks_mut(BLOCK).zip(slots.par_chunks(BLOCK)).for_each(|(values, slots)| {
+            values
+                .copy_from_slice(&program.run(&slots.iter().map(|&slot| self.point(slot, offset)).collect::<Vec<_>>()));
+        });
+        values
     }
 }

@@ -1,189 +1,172 @@
-//! Leapfrog in time:
+//! Leapfrog in time, in an order that reads memory seldom.
 //!
-//! ```text
-//! u⁺ = u + keep·(u − u⁻) + gain·(Σ coupling·(neighbour − u) − spring·u + force)
-//! ```
-//!
-//! Friction and spring are centred on (u⁺ ± u⁻)/2, so neither limits the time step. Written in differences, rounding
-//! errors do not build up over many steps. In a uniform 1D medium the longest stable step is exact.
+//! Each new level overwrites the one before last. The grid is cut into slabs across its last axis, and a wavefront
+//! takes each slab through several steps while it is in cache. Threads share the grid by regions: first each region
+//! goes as far as it can alone, a slab less on either side with each step, and then the seams between them are filled.
 
-use ndarray::Array1;
-use pulp::Simd;
+use std::ops::Range;
+
 use rayon::prelude::*;
 
-use super::forcing::Forcing;
-use super::ghosts;
+use super::ghosts::{self, Ghost};
 use super::layer::Layer;
 use super::stencil::Stencil;
-use crate::problem::Boundary;
-use crate::simd::{Lanes, Sweep};
+use super::update::{Moment, Update};
 
-/// Nodes that one thread updates at a time.
-const CHUNK: usize = 1 << 13;
+/// Slots in a slab, unless one plane has more.
+const SLAB: usize = 1 << 12;
+/// The most steps in one pass over the grid, and the most regions.
+const DEPTH: usize = 8;
+const REGIONS: usize = 8;
 
-/// Takes `steps` steps, and after each shows `watch` the last four levels and the number of the newest.
-/// Only those four are ever held.
-pub fn run(stencil: &Stencil, dt: f64, steps: usize, mut watch: impl FnMut(&[Vec<f64>; 4], usize)) {
+/// Part of a field, addressed by the slots of the whole.
+pub struct Strip<T> {
+    pub first: usize,
+    pub values: T,
+}
+
+/// Sees one slab, which is whole planes, at each level in turn, the first included.
+pub trait Watcher: Send {
+    fn watch(&mut self, level: usize, slab: Strip<&[f64]>);
+}
+
+struct Slab<'a, W> {
+    slots: Range<usize>,
+    layers: Vec<Layer>,
+    ghosts: Vec<&'a Ghost>,
+    watcher: &'a mut W,
+}
+
+/// Neighbouring slabs, with their parts of both levels.
+struct Region<'a, 'b, W> {
+    slabs: &'b mut [Slab<'a, W>],
+    levels: [Strip<&'b mut [f64]>; 2],
+}
+
+/// Takes `steps` steps, with a watcher for each of `slabs`. Returns the seconds that the steps themselves took.
+pub fn run<W: Watcher>(stencil: &Stencil, dt: f64, steps: usize, slabs: &[Range<usize>], watchers: &mut [W]) -> f64 {
+    let (mut levels, mut update) = (first_levels(stencil, dt), Update::new(stencil, dt));
+    let slab = |(slots, watcher): (&Range<usize>, _)| Slab {
+        slots: slots.clone(),
+        layers: Vec::new(),
+        ghosts: Vec::new(),
+        watcher,
+    };
+    let mut slabs: Vec<Slab<W>> = slabs.iter().zip(watchers).map(slab).collect();
+    for ghost in &stencil.ghosts {
+        let owner = slabs.partition_point(|slab| slab.slots.end <= ghost.slot);
+        slabs[owner].ghosts.push(ghost);
+    }
+    for Slab { slots, watcher, .. } in &mut slabs {
+        watcher.watch(0, Strip { first: slots.start, values: &levels[0][slots.clone()] });
+    }
+    // A region must be wider than the seams that reach into it from both sides.
+    let (count, mut done, mut seconds) = (slabs.len(), 0, 0.0);
+    let regions = if count < 16 { 1 } else { (count / (8 * DEPTH)).clamp(2, REGIONS).next_multiple_of(2) };
+    let deepest = if regions == 1 { DEPTH } else { DEPTH.min(count / regions / 2 - 1) };
+    let seams: Vec<usize> = (1..regions).map(|region| region * count / regions).collect();
+    while done < steps {
+        if done < 2 {
+            update.set_gains(done == 0);
+            slabs
+                .par_iter_mut()
+                .for_each(|slab| slab.layers = Layer::all(stencil, slab.slots.clone(), &update.gain, dt));
+        }
+        let (depth, started) = (if done == 0 { 1 } else { deepest.min(steps - done) }, std::time::Instant::now());
+        let moments: Vec<Moment> = (done..done + depth).map(|step| update.moment(step)).collect();
+        let ends: Vec<usize> = [&[0], &seams[..], &[count]].concat();
+        let mut alone = Region::all(&mut slabs, &mut levels, ends.windows(2).map(|ends| ends[0]..ends[1]));
+        alone.par_iter_mut().with_max_len(1).enumerate().for_each(|(index, region)| {
+            let length = region.slabs.len();
+            let [before, after] = [index > 0, index + 1 < regions].map(usize::from);
+            region.advance(&update, &moments, |lag| before * (lag + 1)..length - after * (lag + 1));
+        });
+        let mut between =
+            Region::all(&mut slabs, &mut levels, seams.iter().map(|seam| seam - depth - 1..seam + depth + 1));
+        between
+            .par_iter_mut()
+            .with_max_len(1)
+            .for_each(|region| region.advance(&update, &moments, |lag| depth - lag..depth + lag + 2));
+        (done, seconds) = (done + depth, seconds + started.elapsed().as_secs_f64());
+    }
+    seconds
+}
+
+/// Level 0, and the level that a steady velocity would put before it.
+fn first_levels(stencil: &Stencil, dt: f64) -> [Vec<f64>; 2] {
     let (grid, problem) = (&stencil.grid, stencil.problem);
-    let (points, mut levels) = (grid.points(&stencil.slots), [(); 4].map(|()| vec![0.0; grid.size]));
-    for (&slot, (u, v)) in stencil
-        .slots
-        .iter()
-        .zip(problem.initial_value.values(&points).into_iter().zip(problem.initial_velocity.values(&points)))
-    {
+    let mut levels = [(); 2].map(|()| vec![0.0; grid.size]);
+    let [values, velocities] =
+        [&problem.initial_value, &problem.initial_velocity].map(|f| grid.values(f, &stencil.slots, [0.0; 4]));
+    for (&slot, (u, v)) in stencil.slots.iter().zip(values.into_iter().zip(velocities)) {
         // A node that owns a sliver of the domain lies outside it, where the formulas need not hold.
         let [u, v] = [u, v].map(|value| if problem.wall.is_some() && !value.is_finite() { 0.0 } else { value });
-        (levels[2][slot], levels[3][slot]) = (u - dt * v, u);
+        (levels[0][slot], levels[1][slot]) = (u, u - dt * v);
     }
-    drop(points);
-    ghosts::fill(&stencil.ghosts, &mut levels[3]);
-    // With u⁻ = u⁺ − 2·dt·v₀, the first step is a step with another gain.
-    let stiffness = 1.0 + 0.5 * dt * dt * &stencil.spring;
-    let gains = [0.5 * dt * dt / &stiffness, dt * dt / (&stiffness + 0.5 * dt * &stencil.friction)];
-    for (gain, (steps, span)) in gains.iter().zip([(0..1, 2.0), (1..steps, 1.0)]) {
-        let mut update =
-            Update::new(stencil, gain, (&stiffness - 0.5 * dt * &stencil.friction) * gain * (span / (dt * dt)), dt);
-        for step in steps {
-            levels.rotate_left(1);
-            let [_, previous, current, next] = &mut levels;
-            update.apply(previous, current, next, step, dt);
-            ghosts::fill(&stencil.ghosts, next);
-            watch(&levels, step + 1);
-        }
+    ghosts::fill(&stencil.ghosts, &mut Strip { first: 0, values: &mut levels[0] });
+    levels
+}
+
+/// The slots of each slab. If a ghost would follow from another slab, as across a periodic last axis or beside a
+/// curved wall, the grid stays whole.
+pub fn slabs(stencil: &Stencil) -> Vec<Range<usize>> {
+    let (grid, plane) = (&stencil.grid, stencil.grid.plane());
+    let length = (SLAB / plane).max(grid.reach) * plane;
+    // The first and the last slab also hold the ghost planes, and what those mirror.
+    let rim = length.max((2 * grid.reach + 1) * plane);
+    let mut starts: Vec<usize> = [0].into_iter().chain((rim..grid.size.saturating_sub(rim)).step_by(length)).collect();
+    let owner = |slot: usize| starts.partition_point(|start| *start <= slot);
+    if stencil.ghosts.iter().any(|ghost| ghost.sources.iter().any(|source| owner(source.0) != owner(ghost.slot))) {
+        starts.truncate(1);
+    }
+    starts.iter().zip(starts[1..].iter().chain([&grid.size])).map(|(start, end)| *start..*end).collect()
+}
+
+impl<'a, T> Strip<&'a mut [T]> {
+    /// Splits off `slots`, and drops what comes before them.
+    fn take(&mut self, slots: Range<usize>) -> Strip<&'a mut [T]> {
+        let taken = self.values.split_off_mut(..slots.end - self.first).expect("the slots lie within the field");
+        let values = &mut taken[slots.start - std::mem::replace(&mut self.first, slots.end)..];
+        Strip { first: slots.start, values }
     }
 }
 
-struct Update {
-    keep: Vec<f64>,
-    couplings: Vec<Vec<f64>>,
-    /// From a node's slot to each neighbour's.
-    offsets: Vec<isize>,
-    springs: Vec<(usize, f64)>,
-    layers: Vec<Layer>,
-    forces: Vec<Forcing>,
-    /// Forces that are the time derivative of these.
-    impulses: Vec<Forcing>,
-    /// Nodes, and the values that they take.
-    fixed: Vec<(Vec<usize>, Forcing)>,
-}
-
-impl Update {
-    fn new(stencil: &Stencil, gain: &Array1<f64>, keep: Array1<f64>, dt: f64) -> Self {
-        let (grid, problem) = (&stencil.grid, stencil.problem);
-        let couplings: Vec<Vec<f64>> =
-            stencil.couplings.rows().into_iter().map(|coupling| (&coupling * gain).to_vec()).collect();
-        let offsets = grid.lines.iter().flat_map(|line| {
-            (1..=grid.reach).flat_map(|nodes| [-1, 1].map(|side| side * (nodes * line.stride) as isize))
-        });
-        let mut update = Self {
-            keep: keep.iter().zip(&stencil.mass).map(|(keep, mass)| if *mass > 0.0 { *keep } else { 0.0 }).collect(),
-            layers: Layer::all(stencil, &couplings, dt),
-            couplings,
-            offsets: offsets.collect(),
-            springs: stencil
-                .spring
-                .indexed_iter()
-                .filter(|(_, spring)| **spring != 0.0)
-                .map(|(slot, spring)| (slot, spring * gain[slot]))
-                .collect(),
-            forces: Vec::new(),
-            impulses: Vec::new(),
-            fixed: Vec::new(),
+impl<'a, 'b, W: Watcher> Region<'a, 'b, W> {
+    /// `ranges` of slabs are in order, and apart.
+    fn all(
+        slabs: &'b mut [Slab<'a, W>],
+        levels: &'b mut [Vec<f64>; 2],
+        ranges: impl Iterator<Item = Range<usize>>,
+    ) -> Vec<Self> {
+        let (mut slabs, mut levels) = (
+            Strip { first: 0, values: slabs },
+            levels.each_mut().map(|level| Strip { first: 0, values: &mut level[..] }),
+        );
+        let region = |range: Range<usize>| {
+            let slabs = slabs.take(range).values;
+            let slots = slabs[0].slots.start..slabs[slabs.len() - 1].slots.end;
+            Self { slabs, levels: levels.each_mut().map(|level| level.take(slots.clone())) }
         };
-        if !problem.source.is_zero() {
-            // The source stops at a layer, halfway through the first node's cell.
-            let in_box = |slot: usize| {
-                grid.lines
-                    .iter()
-                    .enumerate()
-                    .map(move |(axis, line)| (0.5 - line.depth(grid.node(slot, axis) as f64).0).clamp(0.0, 1.0))
-            };
-            let nodes: Vec<_> =
-                stencil.slots.iter().map(|&slot| (slot, gain[slot] * in_box(slot).product::<f64>())).collect();
-            let axes: Vec<usize> = (0..problem.dimensions).collect();
-            update.forces.push(Forcing::new(&problem.source, grid, &nodes, &grid.points(&stencil.slots), &axes));
-        }
-        for (patch, drive) in stencil.patches.iter().filter_map(|patch| Some((patch, patch.boundary.drive()?))) {
-            let nodes: Vec<_> = patch
-                .slots
-                .iter()
-                .zip(&patch.weights)
-                .map(|(&slot, weight)| (slot, if patch.fixes { 1.0 } else { weight * gain[slot] }))
-                .collect();
-            let forcing = Forcing::new(drive, grid, &nodes, &patch.points, &patch.along);
-            match patch.boundary {
-                _ if patch.fixes => update.fixed.push((patch.slots.clone(), forcing)),
-                Boundary::MovingWall { .. } => update.impulses.push(forcing),
-                _ => update.forces.push(forcing),
-            }
-        }
-        update
+        ranges.map(region).collect()
     }
 
-    fn apply(&mut self, previous: &[f64], current: &[f64], next: &mut [f64], step: usize, dt: f64) {
-        let margin = self.offsets[self.offsets.len() - 1].unsigned_abs();
-        let sweep = |(index, next): (usize, &mut [f64])| {
-            let (start, count) = (margin + index * CHUNK, next.len());
-            let neighbour = |(coupling, offset): (&'_ Vec<f64>, &isize)| {
-                (coupling[start..][..count].as_ptr(), current[start.wrapping_add_signed(*offset)..][..count].as_ptr())
-            };
-            let neighbours: Vec<_> = self.couplings.iter().zip(&self.offsets).map(neighbour).collect();
-            Chunk {
-                next,
-                u: &current[start..][..count],
-                previous: &previous[start..][..count],
-                keep: &self.keep[start..][..count],
-                neighbours: &neighbours,
-            }
-            .sweep(count);
-        };
-        let inner = &mut next[margin..current.len() - margin];
-        if inner.len() > 4 * CHUNK {
-            inner.par_chunks_mut(CHUNK).enumerate().for_each(sweep)
-        } else {
-            inner.chunks_mut(CHUNK).enumerate().for_each(sweep)
-        }
-
-        let t = step as f64 * dt;
-        self.layers.iter_mut().for_each(|layer| layer.apply(current, next));
-        self.springs.iter().for_each(|&(slot, spring)| next[slot] -= spring * current[slot]);
-        self.forces.iter().for_each(|force| force.add_to(next, t, 1.0));
-        // A difference, with the wall at rest up to the start, turns a jump in its velocity into the right impulse.
-        for impulse in &self.impulses {
-            let width = if step == 0 { dt } else { 2.0 * dt };
-            impulse.add_to(next, t + dt, 1.0 / width);
-            if step > 1 {
-                impulse.add_to(next, t - dt, -1.0 / width);
+    /// Takes the slabs `active(lag)` through the step of each moment. Each step follows one slab behind the one before.
+    fn advance(&mut self, update: &Update, moments: &[Moment], active: impl Fn(usize) -> Range<usize>) {
+        for front in 0..self.slabs.len() + moments.len() - 1 {
+            for (lag, moment) in
+                moments.iter().enumerate().take(front + 1).filter(|(lag, _)| active(*lag).contains(&(front - lag)))
+            {
+                let (Slab { slots, layers, ghosts, watcher }, [even, odd]) =
+                    (&mut self.slabs[front - lag], &mut self.levels);
+                let (current, next) = if moment.step % 2 == 0 { (even, odd) } else { (odd, even) };
+                let current = Strip { first: current.first, values: &*current.values };
+                let mut next = Strip { first: next.first, values: &mut *next.values }.take(slots.clone());
+                update.propagate(&current, &mut next);
+                layers.iter_mut().for_each(|layer| layer.apply(&current, &mut next));
+                update.drive(&current, &mut next, moment);
+                ghosts::fill(ghosts.iter().copied(), &mut next);
+                watcher.watch(moment.step + 1, Strip { first: next.first, values: next.values });
             }
         }
-        for (slots, values) in &self.fixed {
-            slots.iter().for_each(|&slot| next[slot] = 0.0);
-            values.add_to(next, t + dt, 1.0);
-        }
-    }
-}
-
-/// A run of slots, all of one length.
-struct Chunk<'a> {
-    next: &'a mut [f64],
-    u: &'a [f64],
-    previous: &'a [f64],
-    keep: &'a [f64],
-    /// Where each neighbour's couplings and values start.
-    neighbours: &'a [(*const f64, *const f64)],
-}
-
-impl Sweep<f64> for Chunk<'_> {
-    #[inline(always)]
-    fn lanes<S: Simd>(&mut self, simd: S, at: usize) {
-        let u = Lanes::load(simd, self.u, at);
-        let mut change = Lanes::load(simd, self.keep, at) * (u - Lanes::load(simd, self.previous, at));
-        for &(couplings, values) in self.neighbours {
-            // SAFETY: both point into slices as long as `u`, which has just been read at the same place.
-            let (coupling, value) =
-                unsafe { (Lanes::read(simd, couplings.add(at)), Lanes::read(simd, values.add(at))) };
-            change = coupling.fused(value - u, change);
-        }
-        (u + change).store(self.next, at);
     }
 }

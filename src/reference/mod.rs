@@ -12,7 +12,9 @@ mod probe;
 mod stencil;
 #[cfg(test)]
 mod tests;
+mod update;
 
+use std::cell::OnceCell;
 use std::f64::consts::TAU;
 
 use crate::config::schema;
@@ -39,6 +41,7 @@ pub enum Reading {
     Peak,
 }
 
+#[derive(Clone)]
 pub struct Solution {
     /// Dimensionless.
     pub values: Vec<f64>,
@@ -46,6 +49,8 @@ pub struct Solution {
     pub error: f64,
     pub cells: Vec<usize>,
     pub steps: usize,
+    /// What those steps took, without setting the grid up.
+    pub stepping_seconds: f64,
 }
 
 /// The reference solver for one problem, with its settings checked.
@@ -58,6 +63,8 @@ pub struct Reference<'a> {
     order: usize,
     /// `None` if the user chose the grid.
     tolerance: Option<f64>,
+    /// That of `cells`, which several questions need.
+    stencil: OnceCell<Stencil<'a>>,
 }
 
 impl<'a> Reference<'a> {
@@ -83,11 +90,17 @@ impl<'a> Reference<'a> {
             "reference.cells",
             format!("list {} count(s), one for each space axis, each {FEWEST} or more", problem.dimensions),
         )?;
-        let reference =
-            Self { problem, cells, steps: typed.steps, order, tolerance: typed.cells.is_none().then_some(tolerance) };
+        let reference = Self {
+            problem,
+            cells,
+            steps: typed.steps,
+            order,
+            tolerance: typed.cells.is_none().then_some(tolerance),
+            stencil: OnceCell::new(),
+        };
 
-        let finest = if reference.tolerance.is_some() { 4 } else { 2 };
-        let (nodes, updates) = reference.size(finest);
+        let (nodes, updates) =
+            reference.size(if reference.tolerance.is_some() { 4.0 } else { reference.companion().max(1.0) });
         let (key, remedy) = if typed.cells.is_some() {
             ("reference.cells", "use a coarser grid")
         } else {
@@ -97,59 +110,73 @@ impl<'a> Reference<'a> {
             "the reference needs {nodes:.1e} nodes and {updates:.1e} updates, and the limits are {MAX_NODES:e} and {MAX_UPDATES:e}; {remedy}"
         );
         require(nodes <= MAX_NODES && updates <= MAX_UPDATES, key, message)?;
-        if let Some(steps) = typed.steps {
-            let fewest = reference.stencil(1).fewest_steps().max(FEWEST);
-            let message = format!(
-                "{steps} steps are unstable on this grid (the CFL condition); use {fewest} or more, or leave `steps` out"
-            );
-            require(steps >= fewest, "reference.steps", message)?;
+        if typed.steps.is_some() {
+            reference.steps_on(reference.chosen_stencil(), 1.0)?;
         }
         Ok(reference)
     }
 
     /// The nodes along each axis, if the user chose the grid.
     pub fn chosen_nodes(&self) -> Option<Vec<usize>> {
-        let steps = || self.steps.unwrap_or_else(|| self.stencil(1).fewest_steps().max(FEWEST));
+        let steps = || self.steps.unwrap_or_else(|| self.chosen_stencil().fewest_steps().max(FEWEST));
         self.tolerance.is_none().then(|| self.cells.iter().chain([&steps()]).map(|count| count + 1).collect())
     }
 
     /// The nodes, and about the node updates, of the grid that is `refinement` times finer.
-    fn size(&self, refinement: usize) -> (f64, f64) {
-        let cells = || self.cells.iter().map(|&count| count as f64 * refinement as f64);
+    fn size(&self, refinement: f64) -> (f64, f64) {
+        let cells = || self.cells.iter().map(|&count| count as f64 * refinement);
         let nodes: f64 = cells().map(|count| count + 1.0).product();
         let rate = cells()
             .enumerate()
             .map(|(axis, count)| (count / grid::length(self.problem, axis)).powi(2))
             .sum::<f64>()
             .sqrt();
-        (nodes, nodes * (rate * self.problem.extent[TIME]).max(self.steps.unwrap_or(0) as f64 * refinement as f64))
+        (nodes, nodes * (rate * self.problem.extent[TIME]).max(self.steps.unwrap_or(0) as f64 * refinement))
     }
 
-    fn stencil(&self, refinement: usize) -> Stencil<'a> {
-        let cells: Vec<usize> = self.cells.iter().map(|count| count * refinement).collect();
-        Stencil::new(self.problem, Grid::new(self.problem, &cells, self.order / 2))
+    /// The refinement of the grid that the user's is compared with: finer, unless that would take long.
+    fn companion(&self) -> f64 {
+        if self.size(2.0).1 > 1e8 && self.cells.iter().all(|count| *count >= 4 * FEWEST) { 0.5 } else { 2.0 }
+    }
+
+    fn cells(&self, refinement: f64) -> Vec<usize> {
+        self.cells.iter().map(|&count| (count as f64 * refinement) as usize).collect()
+    }
+
+    fn stencil(&self, refinement: f64) -> Stencil<'a> {
+        Stencil::new(self.problem, Grid::new(self.problem, &self.cells(refinement), self.order / 2))
+    }
+
+    fn chosen_stencil(&self) -> &Stencil<'a> {
+        self.stencil.get_or_init(|| self.stencil(1.0))
+    }
+
+    fn steps_on(&self, stencil: &Stencil, refinement: f64) -> Result<usize> {
+        let fewest = stencil.fewest_steps().max(FEWEST);
+        let steps = self.steps.map_or(fewest, |steps| (steps as f64 * refinement) as usize);
+        let message = format!(
+            "{steps} steps are unstable on this grid (the CFL condition); use {fewest} or more, or leave `steps` out"
+        );
+        require(steps >= fewest || refinement != 1.0, "reference.steps", message).map(|()| steps.max(fewest))
     }
 
     /// The first `peaks` points record their peak.
-    fn solve_on(&self, refinement: usize, points: &[Point], peaks: usize) -> Result<Solution> {
-        let stencil = self.stencil(refinement);
-        let steps = self.steps.map_or(FEWEST, |steps| steps * refinement).max(stencil.fewest_steps());
+    fn solve_on(&self, refinement: f64, points: &[Point], peaks: usize) -> Result<Solution> {
+        let other = (refinement != 1.0).then(|| self.stencil(refinement));
+        let stencil = other.as_ref().unwrap_or_else(|| self.chosen_stencil());
+        let steps = self.steps_on(stencil, refinement)?;
         let dt = self.problem.extent[TIME] / steps as f64;
-        let mut probes = Probes::new(&stencil.grid, points, peaks, dt, steps);
-        leapfrog::run(&stencil, dt, steps, |levels, newest| probes.read(levels, newest));
-        let values = probes.finish();
+        let (probes, slabs) = (Probes { grid: &stencil.grid, points, peaks, dt, steps }, leapfrog::slabs(stencil));
+        let mut shares = probes.shares(&slabs);
+        let stepping_seconds = leapfrog::run(stencil, dt, steps, &slabs, &mut shares);
+        let values = probes.values(&shares);
         if !values.iter().all(|value| value.is_finite()) {
             return Err(Error::setting(
                 "domain",
                 "the field overflows or meets a NaN on the reference grid; look for poles in the formulas, and check the signs of any robin face",
             ));
         }
-        Ok(Solution {
-            values,
-            error: f64::INFINITY,
-            cells: self.cells.iter().map(|count| count * refinement).collect(),
-            steps,
-        })
+        Ok(Solution { values, error: f64::INFINITY, cells: self.cells(refinement), steps, stepping_seconds })
     }
 
     /// The field at dimensionless `points`.
@@ -161,24 +188,22 @@ impl<'a> Reference<'a> {
         let extrapolate = |coarse: &[f64], fine: &[f64]| -> Vec<f64> {
             fine.iter().zip(coarse).map(|(fine, coarse)| fine + (fine - coarse) / 3.0).collect()
         };
-        let (mut coarse, mut fine) = (self.solve_on(1, &all, peaks)?, self.solve_on(2, &all, peaks)?);
+        let first = if self.tolerance.is_none() && self.companion() < 1.0 { 0.5 } else { 1.0 };
+        let (mut coarse, mut fine) = (self.solve_on(first, &all, peaks)?, self.solve_on(2.0 * first, &all, peaks)?);
         let mut extrapolated = extrapolate(&coarse.values, &fine.values);
-        let mut best = Solution { error: change(&coarse.values, &extrapolated), ..coarse };
+        let own = if first < 1.0 { &fine } else { &coarse };
+        let mut best = Solution { error: change(&own.values, &extrapolated), ..own.clone() };
         if let Some(tolerance) = self.tolerance {
             let budget = [5e8, 5e9, 8e9][self.problem.dimensions - 1] / forcing::cost(self.problem);
-            for refinement in (2..).map(|power| 1 << power) {
+            for refinement in (2..).map(|power| 2f64.powi(power)) {
                 (coarse, fine) = (fine, self.solve_on(refinement, &all, peaks)?);
                 let previous = std::mem::replace(&mut extrapolated, extrapolate(&coarse.values, &fine.values));
                 // The whole change from the last grid is taken as the error, which covers orders down to the first.
                 let (plain, improved) = (change(&coarse.values, &fine.values), change(&previous, &extrapolated));
                 let values = if improved < plain { &extrapolated } else { &fine.values };
-                best = Solution {
-                    values: values.clone(),
-                    error: plain.min(improved),
-                    cells: fine.cells.clone(),
-                    steps: fine.steps,
-                };
-                let (nodes, updates) = self.size(2 * refinement);
+                best =
+                    Solution { values: values.clone(), error: plain.min(improved), cells: fine.cells.clone(), ..fine };
+                let (nodes, updates) = self.size(2.0 * refinement);
                 if best.error <= tolerance || updates > budget || nodes > MAX_NODES {
                     break;
                 }

@@ -1,6 +1,10 @@
 //! Spatial orders above the second.
 
+use ndarray::Axis;
+use rayon::prelude::*;
+
 use super::ghosts;
+use super::grid::BLOCK;
 use super::stencil::{Stencil, share};
 
 impl Stencil<'_> {
@@ -14,34 +18,38 @@ impl Stencil<'_> {
             return;
         }
         let (grid, problem, mut couplings) = (&self.grid, self.problem, std::mem::take(&mut self.couplings));
-        let densities = problem.density.values(&grid.points(&(0..grid.size).collect::<Vec<_>>()));
+        let densities = grid.values(&problem.density, &(0..grid.size).collect::<Vec<_>>(), [0.0; 4]);
         for (axis, line) in grid.lines.iter().enumerate() {
             let mirrors = [0, 1].map(|side| ghosts::mirror_sign(problem, 2 * axis + side).is_some());
-            for &slot in &self.slots {
-                // area/ρ at a node of this line, if differences may use it.
-                let conductivity = |nodes: isize| {
-                    let (node, last) = (grid.node(slot, axis) + nodes, line.cells as isize);
-                    let blocked = !line.periodic && (node <= 0 && !mirrors[0] || node >= last && !mirrors[1]);
-                    let folded = if line.periodic { node } else { last - (last - node.abs()).abs() };
-                    let other = self.wrapped(slot, axis, folded - grid.node(slot, axis));
-                    let plain =
-                        !blocked && self.mass[other] > 0.0 && !is_cut[other] && line.depth(folded as f64).0 < 0.0;
-                    plain.then(|| share(problem, grid, other, Some((axis, 0.0))) / densities[other])
-                };
-                // A node on a mirror has half its mass.
-                let halves = if grid.is_on(slot, 2 * axis) || grid.is_on(slot, 2 * axis + 1) { 0.5 } else { 1.0 };
-                for (divisor, weights) in &DIFFERENCES[..grid.reach - 1] {
-                    for own in 0..weights.len() {
-                        let offsets = || (0..weights.len()).map(|place| place as isize - own as isize);
-                        let Some(sum) = offsets().map(conductivity).sum::<Option<f64>>() else { continue };
-                        let scale =
-                            halves * sum / weights.len() as f64 / (divisor * line.spacing.powi(2) * self.mass[slot]);
-                        for (nodes, weight) in offsets().zip(*weights).filter(|(nodes, _)| *nodes != 0) {
-                            couplings[[self.neighbour(axis, nodes), slot]] -= scale * weights[own] * weight;
+            let blocks = couplings.axis_chunks_iter_mut(Axis(1), BLOCK).enumerate().par_bridge();
+            blocks.for_each(|(block, mut couplings)| {
+                for slot in (block * BLOCK..).take(couplings.ncols()).filter(|&slot| self.mass[slot] > 0.0) {
+                    // area/ρ at a node of this line, if differences may use it.
+                    let conductivity = |nodes: isize| {
+                        let (node, last) = (grid.node(slot, axis) + nodes, line.cells as isize);
+                        let blocked = !line.periodic && (node <= 0 && !mirrors[0] || node >= last && !mirrors[1]);
+                        let folded = if line.periodic { node } else { last - (last - node.abs()).abs() };
+                        let other = self.wrapped(slot, axis, folded - grid.node(slot, axis));
+                        let plain =
+                            !blocked && self.mass[other] > 0.0 && !is_cut[other] && line.depth(folded as f64).0 < 0.0;
+                        plain.then(|| share(problem, grid, other, Some((axis, 0.0))) / densities[other])
+                    };
+                    // A node on a mirror has half its mass.
+                    let halves = if grid.is_on(slot, 2 * axis) || grid.is_on(slot, 2 * axis + 1) { 0.5 } else { 1.0 };
+                    for (divisor, weights) in &DIFFERENCES[..grid.reach - 1] {
+                        for own in 0..weights.len() {
+                            let offsets = || (0..weights.len()).map(|place| place as isize - own as isize);
+                            let Some(sum) = offsets().map(conductivity).sum::<Option<f64>>() else { continue };
+                            let scale = halves * sum
+                                / weights.len() as f64
+                                / (divisor * line.spacing.powi(2) * self.mass[slot]);
+                            for (nodes, weight) in offsets().zip(*weights).filter(|(nodes, _)| *nodes != 0) {
+                                couplings[[self.neighbour(axis, nodes), slot % BLOCK]] -= scale * weights[own] * weight;
+                            }
                         }
                     }
                 }
-            }
+            });
         }
         self.couplings = couplings;
     }

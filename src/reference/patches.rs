@@ -1,5 +1,8 @@
 //! What the faces and the wall add to the stencil.
 
+use ndarray::Array1;
+use rayon::prelude::*;
+
 use super::cells::Cells;
 use super::grid::Grid;
 use super::stencil::{Stencil, half_cell, share};
@@ -38,7 +41,7 @@ impl<'a> Stencil<'a> {
         for (index, face) in
             problem.faces.iter().enumerate().filter(|(index, _)| grid.lines[index / 2].layers[index % 2] == 0)
         {
-            let slots: Vec<usize> = self.slots.iter().copied().filter(|&slot| grid.is_on(slot, index)).collect();
+            let slots: Vec<usize> = self.slots.par_iter().copied().filter(|&slot| grid.is_on(slot, index)).collect();
             let points = grid.points(&slots);
             let (densities, speeds) = (problem.density.values(&points), problem.speed.values(&points));
             // ∂u/∂n = 1 sends area/ρ into the cell.
@@ -62,7 +65,7 @@ impl<'a> Stencil<'a> {
     }
 
     /// A line that meets the wall after the fraction θ of a cell is a spring, 1/θ times as stiff, to the wall's value.
-    pub fn add_fixed_wall(&mut self, wall: &'a Wall, conductances: &[Vec<f64>]) {
+    pub fn add_fixed_wall(&mut self, wall: &'a Wall, conductances: &[Array1<f64>]) {
         let (grid, mut patch) = (&self.grid, Patch::empty(&wall.boundary));
         for (axis, side) in (0..self.problem.dimensions).flat_map(|axis| [(axis, -1), (axis, 1)]) {
             let leaves = |&slot: &usize| {

@@ -7,7 +7,10 @@
 //! A coupling is a conductance, area/(ρh), over the node's mass, volume/(ρc²). Both nodes share the conductance, so
 //! energy is conserved. A node on a face owns half a cell, and one by a curved wall what the wall leaves of its cell.
 
-use ndarray::{Array1, Array2, Axis};
+use std::sync::OnceLock;
+
+use ndarray::{Array1, Array2};
+use rayon::prelude::*;
 
 use super::cells::Cells;
 use super::ghosts::{self, Ghost};
@@ -31,6 +34,7 @@ pub struct Stencil<'a> {
     pub spring: Array1<f64>,
     pub patches: Vec<Patch<'a>>,
     pub ghosts: Vec<Ghost>,
+    fewest_steps: OnceLock<usize>,
 }
 
 pub fn half_cell(axis: usize) -> Point {
@@ -48,41 +52,30 @@ impl<'a> Stencil<'a> {
         let compliance = 1.0 / (&problem.density * problem.speed.pow(2.0));
         let [compliances, losses] = [compliance.clone(), compliance * &problem.damping]
             .map(|f| cells.mean(&within(f), &nodes, Point::default(), &axes));
-        let levels = problem.inside.values(&grid.points(&nodes));
-        let (mut mass, mut friction) = (Array1::zeros(grid.size), Array1::zeros(grid.size));
-        for (index, &slot) in nodes
-            .iter()
-            .enumerate()
-            .filter(|(index, _)| compliances[*index] > 0.0 && (!fixed_wall || levels[*index] > 0.0))
-        {
-            (mass[slot], friction[slot]) =
-                (compliances[index] * share(problem, &grid, slot, None), losses[index] / compliances[index]);
-        }
+        let levels = grid.values(&problem.inside, &nodes, Point::default());
+        let is_live = |index: usize| compliances[index] > 0.0 && (!fixed_wall || levels[index] > 0.0);
+        let mut mass = grid.by_slot(&nodes, |index, slot| {
+            is_live(index).then(|| compliances[index] * share(problem, &grid, slot, None))
+        });
+        let friction = grid.by_slot(&nodes, |index, _| is_live(index).then(|| losses[index] / compliances[index]));
+        drop((levels, losses));
 
         // Across the cell's face materials conduct side by side, and along the line to the next node in series.
         let conductances = |axis: usize| {
             let (offset, across) =
                 (half_cell(axis), axes.iter().copied().filter(|other| *other != axis).collect::<Vec<_>>());
-            let in_series = cells.mean(&problem.density, &nodes, offset, &[axis]).into_iter().zip(cells.mean(
-                &problem.density,
-                &nodes,
-                offset,
-                &[],
-            ));
+            let [in_series, middles] =
+                [&[axis][..], &[]].map(|axes| cells.mean(&problem.density, &nodes, offset, axes));
             let side_by_side = cells.mean(&within(1.0 / &problem.density), &nodes, offset, &across);
-            let mut by_slot = vec![0.0; grid.size];
-            for ((&slot, (mean, middle)), face) in nodes
-                .iter()
-                .zip(in_series)
-                .zip(side_by_side)
-                .filter(|((slot, _), face)| *face > 0.0 && !grid.is_on(**slot, 2 * axis + 1))
-            {
-                by_slot[slot] = face * middle / mean * share(problem, &grid, slot, Some((axis, 0.5)))
-                    / grid.lines[axis].spacing.powi(2);
-            }
-            by_slot
+            grid.by_slot(&nodes, |index, slot| {
+                (side_by_side[index] > 0.0 && !grid.is_on(slot, 2 * axis + 1)).then(|| {
+                    side_by_side[index] * middles[index] / in_series[index]
+                        * share(problem, &grid, slot, Some((axis, 0.5)))
+                        / grid.lines[axis].spacing.powi(2)
+                })
+            })
         };
-        let conductances: Vec<Vec<f64>> = axes.iter().map(|&axis| conductances(axis)).collect();
+        let conductances: Vec<Array1<f64>> = axes.iter().map(|&axis| conductances(axis)).collect();
         let wall_areas =
             problem.wall.as_ref().filter(|_| !fixed_wall).map(|_| wall_areas(problem, &grid, &cells, &nodes));
         // A sliver too small for the samples to find still has its share of the wall.
@@ -94,9 +87,19 @@ impl<'a> Stencil<'a> {
         let is_cut = cells.is_cut;
 
         let slots: Vec<usize> = nodes.into_iter().filter(|&slot| mass[slot] > 0.0).collect();
-        let (couplings, spring) = (Array2::zeros((2 * axes.len() * grid.reach, grid.size)), Array1::zeros(grid.size));
-        let mut stencil =
-            Self { problem, grid, slots, couplings, mass, friction, spring, patches: Vec::new(), ghosts: Vec::new() };
+        let (couplings, spring) = (Array2::default((0, 0)), Array1::zeros(grid.size));
+        let mut stencil = Self {
+            problem,
+            grid,
+            slots,
+            couplings,
+            mass,
+            friction,
+            spring,
+            patches: Vec::new(),
+            ghosts: Vec::new(),
+            fewest_steps: OnceLock::new(),
+        };
         stencil.couple(&conductances);
         stencil.raise_order(&is_cut);
         stencil.add_faces();
@@ -116,40 +119,37 @@ impl<'a> Stencil<'a> {
 
     /// The slot that holds the node `nodes` away along `axis`, across a periodic face if need be.
     pub fn wrapped(&self, slot: usize, axis: usize, nodes: isize) -> usize {
-        let (line, node) = (&self.grid.lines[axis], self.grid.node(slot, axis));
-        self.grid.step(
-            slot,
-            axis,
-            if line.periodic { (node + nodes).rem_euclid(line.cells as isize) - node } else { nodes },
-        )
+        let line = &self.grid.lines[axis];
+        let around = |node: isize| (node + nodes).rem_euclid(line.cells as isize) - node;
+        self.grid.step(slot, axis, if line.periodic { around(self.grid.node(slot, axis)) } else { nodes })
     }
 
-    fn couple(&mut self, conductances: &[Vec<f64>]) {
+    fn couple(&mut self, conductances: &[Array1<f64>]) {
         let plain: f64 = self.grid.lines.iter().map(|line| 2.0 / line.spacing.powi(2)).sum();
-        for &slot in &self.slots {
-            let link = |axis: usize, side: isize| {
-                let open = self.mass[self.wrapped(slot, axis, side)] > 0.0;
-                (
-                    self.neighbour(axis, side),
-                    if open { conductances[axis][self.wrapped(slot, axis, side.min(0))] } else { 0.0 },
-                )
-            };
-            let links: [(usize, f64); 6] =
-                std::array::from_fn(
-                    |i| if i < 2 * conductances.len() { link(i / 2, [-1, 1][i % 2]) } else { (0, 0.0) },
-                );
-            self.mass[slot] = self.mass[slot].max(links.iter().map(|link| link.1).sum::<f64>() / (STIFFEST * plain));
-            links
-                .into_iter()
-                .for_each(|(row, conductance)| self.couplings[[row, slot]] += conductance / self.mass[slot]);
+        let links: Vec<(usize, isize)> = (0..conductances.len()).flat_map(|axis| [(axis, -1), (axis, 1)]).collect();
+        let conductance = |slot: usize, &(axis, side): &(usize, isize)| {
+            let open = self.mass[self.wrapped(slot, axis, side)] > 0.0;
+            if open { conductances[axis][self.wrapped(slot, axis, side.min(0))] } else { 0.0 }
+        };
+        let least = |slot: usize| links.iter().map(|link| conductance(slot, link)).sum::<f64>() / (STIFFEST * plain);
+        let mass = self.grid.by_slot(&self.slots, |_, slot| Some(self.mass[slot].max(least(slot))));
+        let mut couplings = Array2::zeros((links.len() * self.grid.reach, self.grid.size));
+        for link in &links {
+            let row = couplings.row_mut(self.neighbour(link.0, link.1)).into_slice().expect("the rows are contiguous");
+            let live = row.par_iter_mut().enumerate().filter(|(slot, _)| mass[*slot] > 0.0);
+            live.for_each(|(slot, coupling)| *coupling = conductance(slot, link) / mass[slot]);
         }
+        (self.mass, self.couplings) = (mass, couplings);
     }
 
     /// By Gershgorin's theorem no mode is faster than √(Σ coupling + Σ |coupling|), and leapfrog is stable while ω·dt ≤ 2.
     pub fn fewest_steps(&self) -> usize {
-        let bounds = self.couplings.fold_axis(Axis(0), 0.0, |sum, coupling| sum + coupling + coupling.abs());
-        (0.5 * self.problem.extent[TIME] * bounds.fold(0.0, |most: f64, bound| most.max(*bound)).sqrt() * (1.0 - 1e-13))
-            .ceil() as usize
+        *self.fewest_steps.get_or_init(|| {
+            let bound =
+                |&slot: &usize| self.couplings.column(slot).fold(0.0, |sum, coupling| sum + coupling + coupling.abs());
+            let fastest = self.slots.par_iter().map(bound).reduce(|| 0.0, f64::max).sqrt();
+            (0.5 * self.problem.extent[TIME] * fastest * (1.0 - 1e-13)).ceil() as usize
+        })
     }
 }
 
@@ -157,7 +157,8 @@ impl<'a> Stencil<'a> {
 /// With `section` = (axis, offset), the same for the cross-section that many cells along that axis.
 pub fn share(problem: &Problem, grid: &Grid, slot: usize, section: Option<(usize, f64)>) -> f64 {
     let along = |axis: usize| {
-        let inward = f64::from(grid.is_on(slot, 2 * axis)) - f64::from(grid.is_on(slot, 2 * axis + 1));
+        let (line, node) = (&grid.lines[axis], grid.node(slot, axis));
+        let inward = if line.periodic { 0.0 } else { f64::from(node == 0) - f64::from(node == line.cells as isize) };
         let (width, offset) = section
             .filter(|section| section.0 == axis)
             .map_or((1.0 - 0.5 * inward.abs(), 0.25 * inward), |(_, offset)| (1.0, offset));

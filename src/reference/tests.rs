@@ -144,13 +144,15 @@ fn energy_is_conserved_in_a_closed_box() {
         let stencil = Stencil::new(&problem, Grid::new(&problem, &[30, 30], reach));
         let (grid, dt, mut energies) =
             (&stencil.grid, problem.extent[TIME] / stencil.fewest_steps() as f64, Vec::new());
-        leapfrog::run(&stencil, dt, 2000, |[_, before, now, after], _| {
+        for [before, now, after] in
+            all_levels(&stencil, dt, 2000, std::slice::from_ref(&(0..grid.size))).array_windows()
+        {
             let counted = stencil.slots.iter().filter(|&&slot| !grid.lines[0].periodic || grid.node(slot, 0) < 30);
             let energy = |&i: &usize| {
                 stencil.mass[i] * ((after[i] - now[i]).powi(2) - after[i] * (after[i] - 2.0 * now[i] + before[i]))
             };
             energies.push(counted.map(energy).sum::<f64>());
-        });
+        }
         let drift = peak(&energies[1..].iter().map(|energy| energy / energies[1] - 1.0).collect::<Vec<_>>());
         assert!(energies[1] > 0.0 && drift < 1e-10, "{drift} for {settings:?} at reach {reach}");
     }
@@ -215,4 +217,36 @@ fn a_point_source_has_the_field_of_a_true_point_at_its_frequency() {
     let expected: Vec<f64> =
         trace.iter().map(|p| 5.0 * (4.0 * PI * (p[TIME] - 1.05)).sin() / (4.0 * PI * 0.8)).collect();
     assert!(relative_l2(&read(&settings, &trace, Reading::Field), &expected) < 1e-3);
+}
+
+impl leapfrog::Watcher for Vec<Vec<f64>> {
+    fn watch(&mut self, level: usize, slab: leapfrog::Strip<&[f64]>) {
+        assert_eq!(level, self.len());
+        self.push(slab.values.to_vec());
+    }
+}
+
+fn all_levels(stencil: &Stencil, dt: f64, steps: usize, slabs: &[std::ops::Range<usize>]) -> Vec<Vec<f64>> {
+    let mut watchers = vec![Vec::<Vec<f64>>::new(); slabs.len()];
+    leapfrog::run(stencil, dt, steps, slabs, &mut watchers);
+    (0..=steps).map(|level| watchers.iter().flat_map(|slab| &slab[level]).copied().collect()).collect()
+}
+
+#[test]
+fn taking_slabs_through_several_steps_at_once_changes_nothing() {
+    let settings = [
+        "domain.y=[0, 1]",
+        "medium={speed='1 + 0.2*x*y', density=2, region=[{where='x + y > 1.3', density=3, damping=2}]}",
+        "initial.u=cos(3*x + 5*y)",
+        "source=[{value='x*y*sin(40*t)'}, {value='sin(9*x + 7*y - 30*t)'}]",
+        "boundary={x_min={type='velocity', value='y'}, x_max={type='dirichlet', value='y*t'}, y_min='neumann', y_max='absorbing'}",
+    ];
+    let problem = problem(&settings);
+    for (cells, reach) in [([300, 300], 1), ([700, 1200], 2)] {
+        let stencil = Stencil::new(&problem, Grid::new(&problem, &cells, reach));
+        let (slabs, dt) = (leapfrog::slabs(&stencil), problem.extent[TIME] / stencil.fewest_steps() as f64);
+        let whole = std::slice::from_ref(&(0..stencil.grid.size)).to_vec();
+        let [cut, whole] = [&slabs, &whole].map(|slabs| all_levels(&stencil, dt, 19, slabs).remove(19));
+        assert!(slabs.len() > 16 && peak(&crate::simd::difference(&cut, &whole)) < 1e-13, "{cells:?}");
+    }
 }

@@ -57,7 +57,9 @@ impl Sites {
                 for column in 0..header.len() {
                     match self {
                         Self::Table(table) => writer.write_field(&*as_text(&table.cells[row * header.len() + column])),
-                        Self::Product { columns, points, .. } => writer.write_field(digits.format(points[row][columns[column].index])),
+                        Self::Product { columns, points, .. } => {
+                            writer.write_field(digits.format(points[row][columns[column].index]))
+                        }
                     }?;
                 }
                 writer.write_record([digits.format(*value)])?;
@@ -75,7 +77,9 @@ impl Sites {
     /// A grid is an array with time first. Anything else has a row for each point: its coordinates along `axes`, then u.
     pub fn write_npy(&self, out: impl Write, axes: &[Axis], values: &[f64]) -> io::Result<()> {
         let rows = |axes: &[Axis]| {
-            let entry = |(row, column): (usize, usize)| axes.get(column).map_or(values[row], |axis: &Axis| self.points()[row][axis.index]);
+            let entry = |(row, column): (usize, usize)| {
+                axes.get(column).map_or(values[row], |axis: &Axis| self.points()[row][axis.index])
+            };
             Array2::from_shape_fn((values.len(), axes.len() + 1), entry)
         };
         match self {

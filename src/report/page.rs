@@ -20,7 +20,10 @@ fn element(tag: &str, text: &str) -> String {
 
 fn grid(rows: &Cells) -> String {
     let row = |(index, row): (usize, &Vec<String>)| {
-        format!("<tr>{}</tr>\n", row.iter().map(|cell| element(if index == 0 { "th" } else { "td" }, cell)).collect::<String>())
+        format!(
+            "<tr>{}</tr>\n",
+            row.iter().map(|cell| element(if index == 0 { "th" } else { "td" }, cell)).collect::<String>()
+        )
     };
     format!("<div><table>\n{}</table></div>", rows.iter().enumerate().map(row).collect::<String>())
 }
@@ -33,13 +36,15 @@ fn figure(Picture { title, png, .. }: &Picture) -> String {
 fn page(title: &str, parts: &[String]) -> String {
     let head = r#"<meta charset="utf-8"><meta name="viewport" content="width=device-width">"#;
     let (name, heading, body) = (element("title", title), element("h1", title), parts.join("\n"));
-    format!("<!doctype html>\n<html lang=\"en\"><head>{head}{name}<style>{STYLE}</style></head>\n<body>{heading}\n{body}\n</body></html>\n")
+    format!(
+        "<!doctype html>\n<html lang=\"en\"><head>{head}{name}<style>{STYLE}</style></head>\n<body>{heading}\n{body}\n</body></html>\n"
+    )
 }
 
 pub fn of_run(summary: &Summary, pictures: &[Picture], config: &str) -> String {
     let Summary { score, initial, boundary, .. } = summary;
     let figures = [
-        format!("{:.2e}", score.l2_relative),
+        table::error(Some(score.l2_relative), score.l2_bound),
         format!("{:.2e}", score.mean_residual),
         format!("{initial}, {boundary}"),
         summary.parameters.to_string(),
@@ -56,14 +61,19 @@ pub fn of_run(summary: &Summary, pictures: &[Picture], config: &str) -> String {
     parts.push(grid(&table::cells(header, [figures].into_iter())));
     parts.extend(pictures.iter().map(figure));
     parts.push(element("h2", "Stages"));
-    parts.push(grid(&table::cells(["optimizer", "steps", "seconds", "loss", "stop"], summary.stages.iter().map(stage))));
+    parts
+        .push(grid(&table::cells(["optimizer", "steps", "seconds", "loss", "stop"], summary.stages.iter().map(stage))));
     parts.extend([element("h2", "Resolved config"), element("pre", config)]);
     page(&summary.name, &parts)
 }
 
 pub fn of_sweep(runs: &[Run], spreads: &[Spread], picture: &Picture) -> String {
-    let mut parts = vec![grid(&table::of_spreads(spreads)), figure(picture), element("h2", "Runs"), grid(&table::of_runs(runs))];
-    let failures = runs.iter().zip(1..).filter_map(|(run, number)| Some(format!("Run {number} failed: {}", run.failure.as_ref()?)));
+    let mut parts =
+        vec![grid(&table::of_spreads(spreads)), figure(picture), element("h2", "Runs"), grid(&table::of_runs(runs))];
+    let failures = runs
+        .iter()
+        .zip(1..)
+        .filter_map(|(run, number)| Some(format!("Run {number} failed: {}", run.failure.as_ref()?)));
     parts.extend(failures.map(|line| element("p", &line)));
     page(&format!("A sweep of {} runs", runs.len()), &parts)
 }

@@ -181,9 +181,18 @@ fn describe_method(experiment: &Experiment, transform: &Transform) -> Vec<String
     ];
     let (study, unknowns) = (&experiment.study, &experiment.config.unknowns);
     if !study.fitted.values.is_empty() {
-        lines.push(format!("{} measurements fitted, and {} held out", study.fitted.values.len(), study.held_out.values.len()));
+        lines.push(format!(
+            "{} measurements fitted, and {} held out",
+            study.fitted.values.len(),
+            study.held_out.values.len()
+        ));
     }
-    lines.extend(unknowns.constants.iter().map(|constant| format!("infer {}, from a guess of {}", constant.name, short(constant.guess))));
+    lines.extend(
+        unknowns
+            .constants
+            .iter()
+            .map(|constant| format!("infer {}, from a guess of {}", constant.name, short(constant.guess))),
+    );
     lines.extend(study.maps.iter().map(|map| format!("infer {} on {} nodes", map.key, map.nodes.len())));
     if !transform.fronts.is_empty() {
         lines.push(format!("{} front(s) carry the kinks, reflections included", transform.fronts.len()));

@@ -71,7 +71,23 @@ impl Spread {
         let [seconds_mean, seconds_std, seconds_median] = of(|run| run.train_seconds);
         let (name, varied, &Run { initial, boundary, .. }) = (runs[0].name.clone(), runs[0].varied.clone(), &runs[0]);
         let (runs, failed) = (runs.len(), runs.iter().filter(|run| run.failure.is_some()).count());
-        Self { name, initial, boundary, varied, runs, failed, l2_mean, l2_std, l2_median, mre_mean, mre_std, mre_median, seconds_mean, seconds_std, seconds_median }
+        Self {
+            name,
+            initial,
+            boundary,
+            varied,
+            runs,
+            failed,
+            l2_mean,
+            l2_std,
+            l2_median,
+            mre_mean,
+            mre_std,
+            mre_median,
+            seconds_mean,
+            seconds_std,
+            seconds_median,
+        }
     }
 }
 
@@ -92,7 +108,12 @@ impl Run {
             mean_residual: summary.map(|summary| summary.score.mean_residual),
             reference_error: summary.map(|summary| summary.score.reference_error),
             train_seconds: summary.map(|summary| summary.train_seconds),
-            inferred: summary.iter().flat_map(|summary| &summary.inferred).map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(" "),
+            inferred: summary
+                .iter()
+                .flat_map(|summary| &summary.inferred)
+                .map(|(name, value)| format!("{name}={value}"))
+                .collect::<Vec<_>>()
+                .join(" "),
             failure: result.err(),
         }
     }
@@ -135,6 +156,11 @@ fn figure(number: Option<f64>, otherwise: &str) -> String {
     number.map_or(otherwise.to_owned(), |number| format!("{number:.2e}"))
 }
 
+/// The error, or its bound if only that is known.
+pub fn error(l2: Option<f64>, bound: Option<f64>) -> String {
+    bound.map_or(figure(l2, "failed"), |bound| format!("< {bound:.1e}"))
+}
+
 fn seconds(seconds: Option<f64>) -> String {
     seconds.map_or(String::new(), |seconds| format!("{seconds:.1}"))
 }
@@ -146,7 +172,7 @@ pub fn of_runs(runs: &[Run]) -> Cells {
             run.initial.to_string(),
             run.boundary.to_string(),
             run.seed.to_string(),
-            run.l2_bound.map_or(figure(run.l2_relative, "failed"), |bound| format!("< {bound:.1e}")),
+            error(run.l2_relative, run.l2_bound),
             figure(run.mean_residual, "failed"),
             seconds(run.train_seconds),
         ]
@@ -169,7 +195,18 @@ pub fn of_spreads(spreads: &[Spread]) -> Cells {
             seconds(spread.seconds_median),
         ]
     };
-    let header = ["", "variant", "initial", "boundary", "finished", "mean L2", "deviation", "median L2", "median MRE", "seconds"];
+    let header = [
+        "",
+        "variant",
+        "initial",
+        "boundary",
+        "finished",
+        "mean L2",
+        "deviation",
+        "median L2",
+        "median MRE",
+        "seconds",
+    ];
     cells(header, spreads.iter().zip(1..).map(row))
 }
 
@@ -177,7 +214,12 @@ pub fn to_text(rows: &Cells) -> String {
     let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
     let widths: Vec<usize> = (0..rows[0].len()).map(width).collect();
     let line = |row: &Vec<String>| {
-        row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}  ")).collect::<String>().trim_end().to_owned()
+        row.iter()
+            .zip(&widths)
+            .map(|(cell, width)| format!("{cell:width$}  "))
+            .collect::<String>()
+            .trim_end()
+            .to_owned()
     };
     rows.iter().map(line).collect::<Vec<_>>().join("\n")
 }

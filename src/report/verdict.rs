@@ -12,9 +12,16 @@ const LARGE: f64 = 2e-2;
 /// `settled` is whether any search for `unknowns` came to rest.
 pub fn verdict(summary: &Summary, method: &Method, unknowns: &Unknowns, settled: bool) -> Vec<String> {
     let mut lines: Vec<String> = unknowns.constants.iter().map(|constant| of_constant(constant, summary)).collect();
-    lines.extend(unknowns.maps.iter().map(|(key, _)| format!("The inferred {key} is in inferred.{key}.npy, and pictured beside it.")));
+    lines.extend(
+        unknowns
+            .maps
+            .iter()
+            .map(|(key, _)| format!("The inferred {key} is in inferred.{key}.npy, and pictured beside it.")),
+    );
     if !settled {
-        lines.push("The search ran out of steps while still moving: run it again with these values as the guesses.".into());
+        lines.push(
+            "The search ran out of steps while still moving: run it again with these values as the guesses.".into(),
+        );
     }
     lines.extend(summary.score.data.iter().flat_map(|data| of_data(data, unknowns)));
     [lines, of_field(summary, method)].concat()
@@ -25,13 +32,20 @@ fn of_constant(constant: &Constant, summary: &Summary) -> String {
     let amount = |number: String| format!("{number} {unit}").trim_end().to_owned();
     let rough = amount(short(constant.in_unit(value)));
     let Some(error) = summary.standard_errors[name] else {
-        return format!("The measurements cannot determine {name}: it has no effect on them that is its own. The fit left it at {rough}; fix it, or measure elsewhere.");
+        return format!(
+            "The measurements cannot determine {name}: it has no effect on them that is its own. The fit left it at {rough}; fix it, or measure elsewhere."
+        );
     };
     if constant.bounds.contains(&value) {
-        return format!("{name} = {rough} is at its bound, and the best fit lies beyond; widen the bounds if that can be.");
+        return format!(
+            "{name} = {rough} is at its bound, and the best fit lies beyond; widen the bounds if that can be."
+        );
     }
     if constant.scale(value).is_some_and(|scale| error > 0.5 * scale) {
-        return format!("The measurements cannot determine {name}: its standard error is {}, beside a value of {rough}.", amount(short(constant.in_unit(error))));
+        return format!(
+            "The measurements cannot determine {name}: its standard error is {}, beside a value of {rough}.",
+            amount(short(constant.in_unit(error)))
+        );
     }
     // Two digits of the error, and the value to the same place.
     let [value, error] = [value, error].map(|number| constant.in_unit(number));
@@ -45,7 +59,9 @@ fn of_data(data: &DataScore, unknowns: &Unknowns) -> Vec<String> {
         Some((misfit, leapfrog)) => format!(
             "The misfit is {misfit:.1e} (relative L2) on {held_out} held-out measurements, where the leapfrog solution's is {leapfrog:.1e}, and {fitted_misfit:.1e} on the {fitted} fitted ones."
         ),
-        None => format!("The misfit is {fitted_misfit:.1e} (relative L2) on {fitted} fitted measurements; none is held out."),
+        None => format!(
+            "The misfit is {fitted_misfit:.1e} (relative L2) on {fitted} fitted measurements; none is held out."
+        ),
     }];
     let worst = data.held_out_misfit.unwrap_or(0.0).max(*fitted_misfit);
     if data.leaves_noise.map_or(worst > 0.3, |is_noise| !is_noise && *fitted_misfit > LARGE) {

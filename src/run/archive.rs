@@ -24,7 +24,9 @@ pub fn saved_summary(folder: &Path) -> Result<Option<Summary>> {
     let path = folder.join(SUMMARY);
     let read = |text: String| serde_json::from_str(&text).map_err(|cause| cause.to_string());
     let summary = path.exists().then(|| fs::read_to_string(&path).map_err(|cause| cause.to_string()).and_then(read));
-    summary.transpose().map_err(|cause| Error::input(path.display(), format!("cannot read it: {cause}; delete it to train the run again")))
+    summary.transpose().map_err(|cause| {
+        Error::input(path.display(), format!("cannot read it: {cause}; delete it to train the run again"))
+    })
 }
 
 impl Experiment {
@@ -36,7 +38,9 @@ impl Experiment {
             let bytes = fs::read(&input.path).map_err(|cause| Error::input(input.path.display(), cause))?;
             match fs::read(folder.path.join(&input.copy)) {
                 Ok(copy) if copy == bytes => {}
-                Ok(_) => return Err(folder.changed(format!("the contents of {} differ from {}", input.key, input.copy))),
+                Ok(_) => {
+                    return Err(folder.changed(format!("the contents of {} differ from {}", input.key, input.copy)));
+                }
                 Err(_) => folder.write(&input.copy, |file| file.write_all(&bytes))?,
             }
         }
@@ -54,7 +58,10 @@ impl Experiment {
         };
         let start = table.get("network").and_then(|network| network.get("start")).cloned();
         table.extend(toml::Table::try_from(&outcome.method).expect("a method is plain data"));
-        table["network"].as_table_mut().expect("a method has a network").extend(start.map(|start| ("start".to_owned(), start)));
+        table["network"]
+            .as_table_mut()
+            .expect("a method has a network")
+            .extend(start.map(|start| ("start".to_owned(), start)));
         self.save(folder, &outcome, &table.to_string())?;
         remove(journal::FILE);
         Ok(outcome.summary)
@@ -70,11 +77,14 @@ impl Experiment {
         let mut pictures = pictures::of_run(outcome);
         for map in &self.study.maps {
             let values = map.values(&outcome.problem);
-            folder.write(&format!("inferred.{}.npy", map.key), |file| values.write_npy(file).map_err(std::io::Error::other))?;
+            folder.write(&format!("inferred.{}.npy", map.key), |file| {
+                values.write_npy(file).map_err(std::io::Error::other)
+            })?;
             pictures.insert(0, pictures::of_map(map, &values, &outcome.problem));
         }
         pictures.iter().try_for_each(|picture| folder.write(&picture.name, |file| file.write_all(&picture.png)))?;
-        folder.write(page::FILE, |file| file.write_all(page::of_run(&outcome.summary, &pictures, resolved).as_bytes()))?;
+        folder
+            .write(page::FILE, |file| file.write_all(page::of_run(&outcome.summary, &pictures, resolved).as_bytes()))?;
         folder.write(SUMMARY, |file| writeln!(file, "{}", serde_json::to_string_pretty(&outcome.summary)?))
     }
 }

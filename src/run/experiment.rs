@@ -52,7 +52,8 @@ fn load_start(settings: &Settings, problem: &Problem, method: &Method) -> Result
     let model = Model::load(&settings.folder.join(&start.file))?;
     let theirs = (&model.pieces[0].network.layout.architecture, model.pieces.len());
     let ours = (&method.architecture(problem), method.spans(problem).len());
-    let message = format!("has {} in {} window(s), and this network has {} in {}; {remedy}", theirs.0, theirs.1, ours.0, ours.1);
+    let message =
+        format!("has {} in {} window(s), and this network has {} in {}; {remedy}", theirs.0, theirs.1, ours.0, ours.1);
     if theirs == ours { Ok(Some(model)) } else { Err(Error::setting(key, message)) }
 }
 
@@ -107,10 +108,12 @@ impl Experiment {
         };
         // The inferred values may call for another network than the guesses did.
         let start = self.start.as_ref().filter(|_| load_start(&settings, &problem, &method).is_ok());
-        let trained = Trainer { compute: &self.compute, observer, journal, factored: &mut None, start }.train_and_grow(&settings, &problem, method)?;
+        let trained = Trainer { compute: &self.compute, observer, journal, factored: &mut None, start }
+            .train_and_grow(&settings, &problem, method)?;
         let train_seconds = journal.seconds();
         let (score, views) = Judge::new(&settings, &problem)?.judge(&trained.model, &study.held_out)?;
-        let (method, names) = (trained.method, || config.unknowns.constants.iter().map(|constant| constant.name.clone()));
+        let (method, names) =
+            (trained.method, || config.unknowns.constants.iter().map(|constant| constant.name.clone()));
         let mut summary = Summary {
             format: super::store::FORMAT,
             name: config.name.clone(),

@@ -31,7 +31,8 @@ pub struct Folder {
 /// Whether there is nothing in a folder but what a killed process may have left.
 fn is_bare(path: &Path) -> bool {
     let is_ours = |name: &str| name.starts_with(LOCK) || name.starts_with('.') && name.ends_with(DRAFT);
-    fs::read_dir(path).is_ok_and(|mut all| all.all(|entry| entry.is_ok_and(|entry| is_ours(&entry.file_name().to_string_lossy()))))
+    fs::read_dir(path)
+        .is_ok_and(|mut all| all.all(|entry| entry.is_ok_and(|entry| is_ours(&entry.file_name().to_string_lossy()))))
 }
 
 impl Folder {
@@ -50,10 +51,11 @@ impl Folder {
     fn try_claim(path: &Path, entry: Entry) -> Result<Result<Self, &'static str>> {
         let taken = || match entry {
             _ if !path.exists() || is_bare(path) => None,
-            Entry::New => Some("is taken, and nothing is overwritten; give --out a new or empty folder, or add --resume to continue a run"),
-            Entry::Resume(mark) | Entry::Shared(mark) => {
-                (!path.join(mark).exists()).then_some("holds other files, and nothing that this command can continue; choose another --out")
-            }
+            Entry::New => Some(
+                "is taken, and nothing is overwritten; give --out a new or empty folder, or add --resume to continue a run",
+            ),
+            Entry::Resume(mark) | Entry::Shared(mark) => (!path.join(mark).exists())
+                .then_some("holds other files, and nothing that this command can continue; choose another --out"),
         };
         let refuse = |cause| Error::input(path.display(), format!("cannot write there: {cause}; choose another --out"));
         if let Some(reason) = taken() {
@@ -63,8 +65,12 @@ impl Folder {
         let lock = fs::create_dir_all(path).and_then(|()| open_lock(&path.join(LOCK))).map_err(refuse)?;
         match if is_shared { lock.try_lock_shared() } else { lock.try_lock() } {
             // Another process may have come and gone since the first look.
-            Ok(()) => Ok(taken().map_or(Ok(Self { path: path.to_owned(), created: created && !is_shared, _lock: lock }), Err)),
-            Err(TryLockError::WouldBlock) => Ok(Err("another pinnwave is at work there; wait for it, or choose another --out")),
+            Ok(()) => {
+                Ok(taken().map_or(Ok(Self { path: path.to_owned(), created: created && !is_shared, _lock: lock }), Err))
+            }
+            Err(TryLockError::WouldBlock) => {
+                Ok(Err("another pinnwave is at work there; wait for it, or choose another --out"))
+            }
             Err(TryLockError::Error(cause)) => Err(refuse(cause)),
         }
     }
@@ -92,7 +98,10 @@ impl Folder {
     }
 
     pub fn changed(&self, change: impl std::fmt::Display) -> Error {
-        Error::input(self.path.display(), format!("was started with other settings: {change}; undo that, or choose another --out"))
+        Error::input(
+            self.path.display(),
+            format!("was started with other settings: {change}; undo that, or choose another --out"),
+        )
     }
 }
 

@@ -36,7 +36,8 @@ impl Trainer<'_> {
                     (self.observer)(event);
                 }
             };
-            let trained = Trainer { observer, journal: self.journal, factored: self.factored, ..*self }.train(problem, method)?;
+            let trained =
+                Trainer { observer, journal: self.journal, factored: self.factored, ..*self }.train(problem, method)?;
             (self.observer)(Event::Round { method: &trained.method, residual: trained.fresh_residual });
             trained.stages.iter().for_each(|stage| (steps, seconds) = (steps + stage.steps, seconds + stage.seconds));
             let helped = best.as_ref().is_none_or(|best| trained.fresh_residual < PROGRESS * best.fresh_residual);

@@ -52,7 +52,8 @@ impl Model {
     pub fn peak(&self, positions: &[Point]) -> Vec<f64> {
         let (samples, times) = (self.frame.samples(), self.frame.even_times(self.frame.samples()));
         let histories = |positions: &[Point]| {
-            let points: Vec<Point> = positions.iter().flat_map(|&[x, y, z, _]| times.iter().map(move |&t| [x, y, z, t])).collect();
+            let points: Vec<Point> =
+                positions.iter().flat_map(|&[x, y, z, _]| times.iter().map(move |&t| [x, y, z, t])).collect();
             self.predict(&points).chunks(samples).map(crest).collect::<Vec<_>>()
         };
         positions.chunks((1 << 20) / samples + 1).flat_map(histories).collect()

@@ -59,7 +59,8 @@ pub struct Judge<'a> {
 impl<'a> Judge<'a> {
     pub fn new(settings: &Settings, problem: &'a Problem) -> Result<Self> {
         let (key, points) = ("reference.exact", problem.view_points(ERROR_POINTS));
-        let exact = settings.reference.exact.as_ref().map(|exact| problem.scope.formula(key, exact, None)).transpose()?;
+        let exact =
+            settings.reference.exact.as_ref().map(|exact| problem.scope.formula(key, exact, None)).transpose()?;
         let exact = exact.map(|exact| exact / problem.frame.amplitude).map(|exact| (exact.values(&points), exact));
         let finite = exact.iter().flat_map(|(values, _)| values).all(|value| value.is_finite());
         require(finite, key, "keep it finite on the whole domain")?;
@@ -71,9 +72,11 @@ impl<'a> Judge<'a> {
         let (mut planes, pictured) = Views::lay_out(problem, model);
         let [pictured, held] = [&pictured, &held_out.points].map(|points| frame.to_points(points));
         let all = [&points[..], &pictured, &held].concat();
-        let (found, leapfrog) = (model.residuals(&Condition::field(), &all), self.reference.solve(&all, Reading::Field)?);
+        let (found, leapfrog) =
+            (model.residuals(&Condition::field(), &all), self.reference.solve(&all, Reading::Field)?);
         let ends = [points.len(), points.len() + pictured.len()];
-        let [found, solved] = [&found, &leapfrog.values].map(|all| (&all[..ends[0]], &all[ends[0]..ends[1]], &all[ends[1]..]));
+        let [found, solved] =
+            [&found, &leapfrog.values].map(|all| (&all[..ends[0]], &all[ends[0]..ends[1]], &all[ends[1]..]));
 
         let shown = self.exact.as_ref().map_or_else(|| solved.1.to_vec(), |(_, exact)| exact.values(&pictured));
         let [prediction, shown] = [found.1, &shown].map(|values| frame.to_field(values, &problem.inside, &pictured));
@@ -92,16 +95,20 @@ impl<'a> Judge<'a> {
             leaves_noise: fitted.leave_noise(&misfits),
         });
 
-        let (truth, reference_error) = self.exact.as_ref().map_or((solved.0, leapfrog.error), |(exact, _)| (exact, 0.0));
+        let (truth, reference_error) =
+            self.exact.as_ref().map_or((solved.0, leapfrog.error), |(exact, _)| (exact, 0.0));
         let (l2_relative, equation) = (relative_l2(found.0, truth), problem.equation());
-        let residuals = model.residuals(&equation, &points[..points.len().min(RESIDUAL_POINTS / problem.dimensions.pow(2))]);
+        let residuals =
+            model.residuals(&equation, &points[..points.len().min(RESIDUAL_POINTS / problem.dimensions.pow(2))]);
         let score = Score {
             l2_relative,
             l2_bound: (l2_relative < reference_error).then_some(l2_relative + reference_error),
-            mean_residual: equation.unit * residuals.iter().map(|residual| residual.abs()).sum::<f64>() / residuals.len() as f64,
+            mean_residual: equation.unit * residuals.iter().map(|residual| residual.abs()).sum::<f64>()
+                / residuals.len() as f64,
             reference: if self.exact.is_some() { "exact" } else { "leapfrog" }.into(),
             reference_error,
-            exact_disagreement: Some(relative_l2(truth, solved.0)).filter(|distance| *distance > 10.0 * leapfrog.error + 1e-4),
+            exact_disagreement: Some(relative_l2(truth, solved.0))
+                .filter(|distance| *distance > 10.0 * leapfrog.error + 1e-4),
             field_size: rms(found.0) * frame.amplitude,
             reference_size: rms(truth) * frame.amplitude,
             data,

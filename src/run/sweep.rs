@@ -89,7 +89,8 @@ impl Sweep {
         let rows: Vec<Option<Run>> = self.members.iter().map(|member| member.row(folder)).collect::<Result<_>>()?;
         let Some(runs) = rows.into_iter().collect::<Option<Vec<Run>>>() else { return Ok(false) };
         let variants: Vec<&[Run]> = runs.chunks(self.seeds).collect();
-        let (spreads, picture): (Vec<_>, _) = (variants.iter().map(|runs| table::Spread::new(runs)).collect(), pictures::of_sweep(&variants));
+        let (spreads, picture): (Vec<_>, _) =
+            (variants.iter().map(|runs| table::Spread::new(runs)).collect(), pictures::of_sweep(&variants));
         folder.in_turn(|| {
             folder.write("sweep.csv", |file| table::write_csv(file, &runs))?;
             folder.write("summary.csv", |file| table::write_csv(file, &spreads))?;
@@ -114,7 +115,8 @@ impl Member {
         let folder = Folder::claim(Some(&sweep.path.join(&self.name)), &self.name, Entry::RUN)?;
         match self.experiment.run_in(&folder, schedule, observer) {
             Err(Error::Abandoned(cause)) => {
-                crate::files::write_whole(&self.failure(sweep), |file| write!(file, "{cause}")).map(|()| Err(cause.to_string()))
+                crate::files::write_whole(&self.failure(sweep), |file| write!(file, "{cause}"))
+                    .map(|()| Err(cause.to_string()))
             }
             summary => summary.map(Ok),
         }
@@ -122,7 +124,8 @@ impl Member {
 
     /// Its row of the table, if it has ended.
     pub fn row(&self, sweep: &Folder) -> Result<Option<Run>> {
-        let (summary, failure) = (saved_summary(&sweep.path.join(&self.name))?, std::fs::read_to_string(self.failure(sweep)).ok());
+        let (summary, failure) =
+            (saved_summary(&sweep.path.join(&self.name))?, std::fs::read_to_string(self.failure(sweep)).ok());
         Ok(summary.as_ref().map(Ok).or(failure.map(Err)).map(|result| Run::new(&self.experiment, &self.varied, result)))
     }
 }

@@ -9,7 +9,10 @@ const QUICK_NETWORK: [&str; 2] = ["network.hidden=[12, 12]", "sampling={interior
 
 fn run(settings: &[&str], exact: &str) -> Outcome {
     let exact = format!("reference={{exact='{exact}', tolerance=1e-3}}");
-    Experiment::prepare(config(&[settings, &[&exact]].concat()), DeviceChoice::Cpu).unwrap().run(&mut |_| {}, &mut Journal::none()).unwrap()
+    Experiment::prepare(config(&[settings, &[&exact]].concat()), DeviceChoice::Cpu)
+        .unwrap()
+        .run(&mut |_| {}, &mut Journal::none())
+        .unwrap()
 }
 
 fn error(settings: &[&str], exact: &str) -> f64 {

@@ -72,7 +72,8 @@ struct Window<'a> {
 
 impl Trainer<'_> {
     pub fn train(&mut self, problem: &Problem, method: Method) -> Result<Trained> {
-        let (transform, Self { compute, observer, journal, factored, start }) = (Transform::new(problem, &method)?, self);
+        let (transform, Self { compute, observer, journal, factored, start }) =
+            (Transform::new(problem, &method)?, self);
         let (layout, spans) = (Arc::new(Layout::new(method.architecture(problem))), method.spans(problem));
         let piece = |(parameters, &span): (&Vec<f64>, &[f64; 2])| Piece {
             span,
@@ -81,7 +82,8 @@ impl Trainer<'_> {
         };
         let mut pieces: Vec<Piece> = Vec::new();
         let record = journal.step(|journal| {
-            let (mut record, mut cursor): (Record, _) = journal.resumed().map_or_else(Default::default, |(record, cursor)| (record, Some(cursor)));
+            let (mut record, mut cursor): (Record, _) =
+                journal.resumed().map_or_else(Default::default, |(record, cursor)| (record, Some(cursor)));
             pieces.extend(record.windows.iter().zip(&spans).map(piece));
             let mut trainer = Trainer { compute, observer, journal, factored, start: *start };
             for (index, &span) in spans.iter().enumerate().skip(pieces.len()) {
@@ -105,18 +107,17 @@ impl Trainer<'_> {
         Ok(Trained { method, model, stages, history, fresh_residual: fresh_loss.sqrt() })
     }
 
-    fn run_window(
-        &mut self,
-        mut window: Window,
-        mut cursor: Option<Cursor>,
-        record: &mut Record,
-    ) -> Result<Network> {
+    fn run_window(&mut self, mut window: Window, mut cursor: Option<Cursor>, record: &mut Record) -> Result<Network> {
         for index in cursor.as_ref().map_or(0, |cursor| cursor.stage)..window.method.stages.len() {
             let summary = self.run_stage(&mut window, index, cursor.take(), record)?;
             (self.observer)(Event::StageEnd(&summary));
             match record.stages.get_mut(index) {
                 Some(sum) => {
-                    *sum = StageSummary { steps: sum.steps + summary.steps, seconds: sum.seconds + summary.seconds, ..summary }
+                    *sum = StageSummary {
+                        steps: sum.steps + summary.steps,
+                        seconds: sum.seconds + summary.seconds,
+                        ..summary
+                    }
                 }
                 None => record.stages.push(summary),
             }
@@ -146,12 +147,20 @@ impl Trainer<'_> {
         });
         window.require_finite()?;
         let (kind, seconds) = (stage.optimizer(), || earlier + started.elapsed().as_secs_f64());
-        let mut optimizer = optimize::start(stage, window.network.clone(), window.rows.clone(), self.compute, self.factored);
+        let mut optimizer =
+            optimize::start(stage, window.network.clone(), window.rows.clone(), self.compute, self.factored);
         state.inspect(|state| optimizer.restore(state));
 
-        let finite = |loss: f64, step| if loss.is_finite() { Ok(loss) } else { Err(Error::Diverged { stage: kind, step }) };
+        let finite =
+            |loss: f64, step| if loss.is_finite() { Ok(loss) } else { Err(Error::Diverged { stage: kind, step }) };
         let mut log = |window: &Window, network: &Network, step: usize, history: &mut Vec<HistoryRow>| {
-            let row = HistoryRow { window: window.place.0, stage: index, optimizer: kind, step, terms: window.terms(network, kind) };
+            let row = HistoryRow {
+                window: window.place.0,
+                stage: index,
+                optimizer: kind,
+                step,
+                terms: window.terms(network, kind),
+            };
             (self.observer)(Event::Step { step, loss: finite(row.loss(), step)? });
             history.push(row);
             Ok::<_, Error>(())
@@ -167,7 +176,8 @@ impl Trainer<'_> {
             }
             if due(method.sampling.redraw) {
                 let mut points = random_at(method.seed, Stream::Redraw, ((index as u64) << 48) + steps as u64);
-                window.rows = window.loss.draw(&mut points, method.sampling.adaptive.then(|| optimizer.network()).as_ref());
+                window.rows =
+                    window.loss.draw(&mut points, method.sampling.adaptive.then(|| optimizer.network()).as_ref());
             }
             if due(method.loss.balance) || due(method.sampling.redraw) {
                 optimizer.set_rows(window.rows.clone());
@@ -181,9 +191,13 @@ impl Trainer<'_> {
             }
             steps += 1;
             self.journal.offer(|| {
-                let (weights, parameters, rows) = (window.loss.weights(), optimizer.network().parameters, window.rows.clone());
+                let (weights, parameters, rows) =
+                    (window.loss.weights(), optimizer.network().parameters, window.rows.clone());
                 let optimizer = optimizer.state();
-                State::of(&(&*record, Cursor { stage: index, steps, seconds: seconds(), weights, parameters, rows, optimizer }))
+                State::of(&(
+                    &*record,
+                    Cursor { stage: index, steps, seconds: seconds(), weights, parameters, rows, optimizer },
+                ))
             })?;
         }
         window.network = optimizer.network();

@@ -40,7 +40,8 @@ impl Views {
         let units: usize = piece.network.layout.layers.iter().map(|layer| layer.outputs).sum();
         let affordable = BUDGET / (units * piece.ansatz.parts.len() * planes.len() * times) as f64;
         let mut sheet = |axes: [usize; 2], time: usize| {
-            let wanted = axes.map(|axis| (16.0 * problem.cycles(axis)).clamp(if times == 1 { 240.0 } else { 48.0 }, 600.0));
+            let wanted =
+                axes.map(|axis| (16.0 * problem.cycles(axis)).clamp(if times == 1 { 240.0 } else { 48.0 }, 600.0));
             let shrink = (affordable.clamp(1500.0, 2e5 / times as f64) / (wanted[0] * wanted[1])).sqrt().min(1.0);
             // Whole sixths, so that the snapshots in 1D fall on the grid.
             let shape = wanted.map(|cells| ((shrink * cells) as usize).max(1).next_multiple_of(SNAPSHOTS) + 1);
@@ -57,7 +58,8 @@ impl Views {
         let mut first = 0;
         for sheet in planes.iter_mut().flatten() {
             let own = first..first + sheet.shape[0] * sheet.shape[1];
-            (sheet.prediction, sheet.reference, first) = (prediction[own.clone()].into(), reference[own.clone()].into(), own.end);
+            (sheet.prediction, sheet.reference, first) =
+                (prediction[own.clone()].into(), reference[own.clone()].into(), own.end);
         }
     }
 }

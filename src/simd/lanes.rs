@@ -1,7 +1,7 @@
 //! f32 and f64 in vector lanes, with tanh, sine and cosine made of arithmetic alone.
 
 use std::f64::consts::{FRAC_1_PI, LN_2, LOG2_E, PI};
-use std::ops::{Add, AddAssign, Div, Mul, MulAssign, Neg, Sub};
+use std::ops::{Add, AddAssign, Div, Mul, MulAssign, Neg, Range, Sub};
 
 use bytemuck::Pod;
 use faer::traits::ComplexField;
@@ -25,7 +25,9 @@ macro_rules! vector_operations {
     };
 }
 
-pub trait Real: ComplexField + Pod + Default + Div<Output = Self> + AddAssign + MulAssign + Serialize + DeserializeOwned {
+pub trait Real:
+    ComplexField + Pod + Default + Div<Output = Self> + AddAssign + MulAssign + Serialize + DeserializeOwned
+{
     type Vector<S: Simd>: Pod;
     /// Adding 1.5·2^mantissa rounds to an integer, and leaves that integer in the low bits.
     const ROUNDER: f64;
@@ -234,21 +236,29 @@ pub trait Sweep<F: Real>: Sized {
     /// Covers `0..size` with the widest vectors that this processor has, and the rest one by one.
     #[inline(always)]
     fn sweep(self, size: usize) {
-        struct Work<W, F>(W, usize, std::marker::PhantomData<F>);
+        self.sweep_aligned(0..size);
+    }
+
+    /// Likewise for slices that hold the entries `range` of longer arrays, with the vectors aligned as in those.
+    #[inline(always)]
+    fn sweep_aligned(self, range: Range<usize>) {
+        struct Work<W, F>(W, Range<usize>, std::marker::PhantomData<F>);
         impl<F: Real, W: Sweep<F>> pulp::WithSimd for Work<W, F> {
             type Output = ();
             #[inline(always)]
-            fn with_simd<S: Simd>(mut self, simd: S) {
-                let whole = self.1 / Lanes::<F, S>::COUNT;
+            fn with_simd<S: Simd>(self, simd: S) {
+                let (Self(mut work, range, _), count) = (self, Lanes::<F, S>::COUNT);
+                let head = (range.start.next_multiple_of(count) - range.start).min(range.len());
+                let whole = (range.len() - head) / count;
                 for block in 0..whole {
-                    self.0.lanes(simd, block * Lanes::<F, S>::COUNT);
+                    work.lanes(simd, head + block * count);
                 }
-                for at in whole * Lanes::<F, S>::COUNT..self.1 {
-                    self.0.lanes(pulp::Scalar, at);
+                for at in (0..head).chain(head + whole * count..range.len()) {
+                    work.lanes(pulp::Scalar, at);
                 }
             }
         }
-        pulp::Arch::new().dispatch(Work(self, size, std::marker::PhantomData));
+        pulp::Arch::new().dispatch(Work(self, range, std::marker::PhantomData));
     }
 }
 

@@ -2,7 +2,11 @@
 
 mod bad_input;
 mod fields;
+mod inverse;
 mod manual;
+mod reports;
+mod resuming;
+mod sweeps;
 mod training;
 
 use std::path::Path;

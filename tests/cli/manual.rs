@@ -15,8 +15,8 @@ fn every_shipped_config_passes_check() {
         .iter()
         .flat_map(|folder| files(folder, "toml"))
     {
-        desk.write("copy.toml", std::fs::read(&path).unwrap());
-        assert!(desk.stdout("check copy.toml").contains("Plan"), "{path:?}");
+        let output = desk.command("check").arg(&path).output().unwrap();
+        assert!(String::from_utf8(output.stdout).unwrap().contains("Plan"), "{path:?}");
     }
 }
 
@@ -24,6 +24,7 @@ fn every_shipped_config_passes_check() {
 #[test]
 fn every_config_in_the_manual_passes_check() {
     let (desk, mut blocks) = (Desk::new(), 0);
+    ["hidden_layer", "photoacoustic"].iter().for_each(|example| drop(desk.stdout(&format!("init {example}"))));
     for page in [files(".", "md"), files("docs", "md")].concat() {
         for block in std::fs::read_to_string(&page)
             .unwrap()

@@ -51,7 +51,8 @@ pub fn encode((width, height): (u32, u32), frames: &[Vec<u8>]) -> Vec<u8> {
 pub struct Scale {
     pub name: String,
     pub unit: String,
-    pub factor: f64,
+    factor: f64,
+    size: f64,
 }
 
 impl Scale {
@@ -61,7 +62,7 @@ impl Scale {
         // From 0.3 up, so that a side of 0.5 m is not 500 mm.
         let thousands = if takes_prefix { ((size / 0.3).log10() / 3.0).floor().clamp(-4.0, 3.0) as i32 } else { 0 };
         let prefix = ["p", "n", "µ", "m", "", "k", "M", "G"][(thousands + 4) as usize];
-        Self { name: name.to_owned(), unit: format!("{prefix}{unit}"), factor: 1e3_f64.powi(-thousands) }
+        Self { name: name.to_owned(), unit: format!("{prefix}{unit}"), factor: 1e3_f64.powi(-thousands), size }
     }
 
     pub fn of_axis(axis: &Axis) -> Self {
@@ -73,7 +74,8 @@ impl Scale {
     }
 
     pub fn tick(&self, value: &f64) -> String {
-        short(value * self.factor)
+        // Ticks are sums of steps, so the one at zero carries their rounding.
+        short(if value.abs() < 1e-12 * self.size { 0.0 } else { value * self.factor }).replace('-', "−")
     }
 
     pub fn describe(&self, value: f64) -> String {

@@ -28,10 +28,14 @@ pub(super) fn reach<'a>(values: impl Iterator<Item = &'a f64>) -> f64 {
 
 impl<'a> Comparison<'a> {
     fn new(outcome: &'a Outcome, sheets: impl Iterator<Item = &'a Sheet>) -> Self {
-        let values = |sheet: &Sheet| [sheet.prediction.clone(), sheet.reference.clone(), difference(&sheet.prediction, &sheet.reference)];
+        let values = |sheet: &Sheet| {
+            [sheet.prediction.clone(), sheet.reference.clone(), difference(&sheet.prediction, &sheet.reference)]
+        };
         let sheets: Vec<_> = sheets.map(|sheet| (sheet, values(sheet))).collect();
-        let reaches = [0..2, 0..2, 2..3].map(|kinds| reach(sheets.iter().flat_map(|(_, all)| all[kinds.clone()].iter().flatten())));
-        let scales = [0, 1, 2].map(|kind| Scale::new(["u", "u", "Δu"][kind], field_unit(&outcome.problem), reaches[kind]));
+        let reaches = [0..2, 0..2, 2..3]
+            .map(|kinds| reach(sheets.iter().flat_map(|(_, all)| all[kinds.clone()].iter().flatten())));
+        let scales =
+            [0, 1, 2].map(|kind| Scale::new(["u", "u", "Δu"][kind], field_unit(&outcome.problem), reaches[kind]));
         Self { frame: &outcome.problem.frame, sheets, reaches, scales }
     }
 
@@ -58,12 +62,17 @@ impl<'a> Comparison<'a> {
         let width = (area.dim_in_pixel().0 - 2 * BAR) / 3;
         let panels = area.split_by_breakpoints([width, 2 * width + BAR], [0_u32; 0]);
         self.heat(index, 0).draw(&panels[0], &self.title(index, 0))?;
-        (1..3).try_for_each(|kind| self.heat(index, kind).draw_with_bar(&panels[kind], &self.title(index, kind), &self.scales[kind]))
+        (1..3).try_for_each(|kind| {
+            self.heat(index, kind).draw_with_bar(&panels[kind], &self.title(index, kind), &self.scales[kind])
+        })
     }
 
     /// The rows of all sheets, each drawn by itself.
     fn rows(&self, side: u32) -> Vec<Vec<u8>> {
-        (0..self.sheets.len()).into_par_iter().map(|index| draw(self.row_size(side), |area| self.draw_row(area, index))).collect()
+        (0..self.sheets.len())
+            .into_par_iter()
+            .map(|index| draw(self.row_size(side), |area| self.draw_row(area, index)))
+            .collect()
     }
 
     fn stacked(&self, name: &str, title: &str) -> Picture {
@@ -89,13 +98,15 @@ pub fn snapshots(outcome: &Outcome) -> Picture {
     }
     let Sheet { axes: [x, _], shape: [nodes, levels], prediction, reference, .. } = &sheets[0];
     let (frame, size) = (&outcome.problem.frame, 1.08 * reach(prediction.iter().chain(reference)));
-    let (across, up) = (Scale::of_axis(x), Scale::new("u", field_unit(&outcome.problem), size));
+    let (across, up) = (Scale::of_axis(x), Scale::new("field u", field_unit(&outcome.problem), size));
     Picture::drawn("snapshots", title, (1050 + LEGEND, 520), |area| {
         let panels = with_legend(area, &[(KINDS[1], PALETTE[6]), (KINDS[0], PALETTE[0])])?.split_evenly((2, 3));
         for (panel, sixth) in panels.iter().zip(1..) {
             let level = (levels - 1) * sixth / SNAPSHOTS;
             let curve = |values: &[f64], colour, width| {
-                let point = |node: usize| (x.low + (x.high - x.low) * node as f64 / (nodes - 1) as f64, values[node * levels + level]);
+                let point = |node: usize| {
+                    (x.low + (x.high - x.low) * node as f64 / (nodes - 1) as f64, values[node * levels + level])
+                };
                 Series { colour, width, points: (0..*nodes).map(point).collect() }
             };
             let title = &Scale::of_axis(frame.axis(TIME)).describe(frame.even_times(*levels)[level]);

@@ -9,9 +9,10 @@ use crate::formula::TIME;
 
 /// Pixels beside and above the coloured rectangle: for the ticks and the title, and for a colour bar.
 const FRAME: (u32, u32) = (72, 84);
-pub const BAR: u32 = 100;
+pub const BAR: u32 = 88;
 /// Blue through white to red.
-const COLOURS: [[f64; 3]; 5] = [[5.0, 48.0, 97.0], [80.0, 155.0, 200.0], [250.0, 250.0, 250.0], [218.0, 105.0, 85.0], [103.0, 0.0, 31.0]];
+const COLOURS: [[f64; 3]; 5] =
+    [[5.0, 48.0, 97.0], [80.0, 155.0, 200.0], [250.0, 250.0, 250.0], [218.0, 105.0, 85.0], [103.0, 0.0, 31.0]];
 /// For where the function is not defined.
 const GREY: [u8; 3] = [190; 3];
 
@@ -35,16 +36,24 @@ pub fn panel_size(axes: &[Axis], side: u32) -> (u32, u32) {
 
 fn colour(fraction: f64) -> [u8; 3] {
     let position = 2.0 * fraction.clamp(-1.0, 1.0) + 2.0;
-    let (below, mix) = ((position as usize).min(3), |low: f64, high: f64, share: f64| (low + share * (high - low)) as u8);
+    let (below, mix) =
+        ((position as usize).min(3), |low: f64, high: f64, share: f64| (low + share * (high - low)) as u8);
     let blend = |channel: usize| mix(COLOURS[below][channel], COLOURS[below + 1][channel], position - below as f64);
     if fraction.is_nan() { GREY } else { [0, 1, 2].map(blend) }
 }
 
 /// Fills a rectangle; `shade` gets the fractions of its width and height, from the lower left.
-fn paint<'a>((width, height): (u32, u32), corner: (f64, f64), shade: impl Fn(f64, f64) -> f64) -> BitMapElement<'a, (f64, f64)> {
+fn paint<'a>(
+    (width, height): (u32, u32),
+    corner: (f64, f64),
+    shade: impl Fn(f64, f64) -> f64,
+) -> BitMapElement<'a, (f64, f64)> {
     let mut pixels = Vec::with_capacity(3 * (width * height) as usize);
     for (row, column) in (0..height).rev().flat_map(|row| (0..width).map(move |column| (row, column))) {
-        pixels.extend(colour(shade((f64::from(column) + 0.5) / f64::from(width), (f64::from(row) + 0.5) / f64::from(height))));
+        pixels.extend(colour(shade(
+            (f64::from(column) + 0.5) / f64::from(width),
+            (f64::from(row) + 0.5) / f64::from(height),
+        )));
     }
     BitMapElement::with_owned_buffer(corner, (width, height), pixels).expect("each pixel has a colour")
 }
@@ -56,7 +65,8 @@ impl Heat<'_> {
             let position = fraction * (self.shape[axis] - 1) as f64;
             (position as usize, position - (position as usize) as f64)
         });
-        let along = |i: usize| (1.0 - r) * self.values[i * self.shape[1] + j] + r * self.values[i * self.shape[1] + j + 1];
+        let along =
+            |i: usize| (1.0 - r) * self.values[i * self.shape[1] + j] + r * self.values[i * self.shape[1] + j + 1];
         ((1.0 - s) * along(i) + s * along(i + 1) - self.centre) / self.reach
     }
 
@@ -79,12 +89,14 @@ impl Heat<'_> {
 
     pub fn draw_bar(&self, area: &Area, scale: &Scale) -> Drawn {
         let range = self.centre - self.reach..self.centre + self.reach;
+        area.draw_text(&scale.label(), &FONT.into(), (0, 10))?;
         let mut builder = ChartBuilder::on(area);
-        builder.margin_top(34).margin_bottom(50).margin_right(18).right_y_label_area_size(BAR - 32);
+        builder.margin_top(34).margin_bottom(50).right_y_label_area_size(BAR - 14);
         let mut chart = builder.build_cartesian_2d(0.0..1.0, range.clone())?;
         chart.draw_series([paint(chart.plotting_area().dim_in_pixel(), (0.0, range.end), |_, up| 2.0 * up - 1.0)])?;
         let mut mesh = chart.configure_mesh();
-        Ok(mesh.disable_mesh().label_style(FONT).y_labels(7).y_desc(scale.label()).y_label_formatter(&|y| scale.tick(y)).draw()?)
+        mesh.disable_mesh().label_style(FONT).y_labels(7);
+        Ok(mesh.y_label_formatter(&|y| format!("  {}", scale.tick(y))).draw()?)
     }
 
     /// The panel, with its colour bar on the right.

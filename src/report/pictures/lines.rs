@@ -38,7 +38,8 @@ pub struct Plot<'a> {
 /// A range with room for all the finite `values`: whole powers of ten if it is `logarithmic`.
 pub fn range(values: impl Iterator<Item = f64>, logarithmic: bool) -> Range<f64> {
     let values = values.map(|value| if logarithmic { value.log10() } else { value }).filter(|value| value.is_finite());
-    let (low, high) = values.map(|value| (value, value)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or_default();
+    let (low, high) =
+        values.map(|value| (value, value)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or_default();
     match 0.05 * (high - low).max(1e-6 * high.abs()) {
         _ if logarithmic => (low - 0.05).floor()..(high + 0.05).ceil(),
         margin if margin > 1e-200 => low - margin..high + margin,
@@ -54,9 +55,16 @@ impl Plot<'_> {
         builder.caption(self.title, TITLE).margin(6).margin_right(20).x_label_area_size(44).y_label_area_size(70);
         let mut chart = builder.build_cartesian_2d(across, up)?;
         let tick = |y: &f64| if self.logarithmic { format!("1e{}", y.round() + 0.0) } else { self.up.tick(y) };
-        let labels = (area.dim_in_pixel().0 as usize / 70).min((self.ranges[0].end - self.ranges[0].start + 1.0).min(99.0) as usize * if self.across.unit.is_empty() { 1 } else { 99 });
+        let labels = (area.dim_in_pixel().0 as usize / 70).min(
+            (self.ranges[0].end - self.ranges[0].start + 1.0).min(99.0) as usize
+                * if self.across.unit.is_empty() { 1 } else { 99 },
+        );
         let mut mesh = chart.configure_mesh();
-        mesh.max_light_lines(0).bold_line_style(RGBColor(228, 228, 228)).label_style(FONT).x_labels(labels).y_labels(ticks);
+        mesh.max_light_lines(0)
+            .bold_line_style(RGBColor(228, 228, 228))
+            .label_style(FONT)
+            .x_labels(labels)
+            .y_labels(ticks);
         mesh.x_desc(self.across.label()).y_desc(self.up.label());
         mesh.x_label_formatter(&|x| self.across.tick(x)).y_label_formatter(&tick).draw()?;
         for Series { colour, width, points } in series {

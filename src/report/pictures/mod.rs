@@ -57,8 +57,16 @@ pub fn of_run(outcome: &Outcome) -> Vec<Picture> {
 fn error_in_time(outcome: &Outcome) -> Picture {
     let (span, points) = (outcome.problem.frame.axis(TIME), outcome.views.error_in_time.clone());
     let ranges = [span.low..span.high, range(points.iter().map(|point| point.1), true)];
-    let plot = Plot { title: "", across: &Scale::of_axis(span), up: &plain("error / reference (rms)"), ranges, logarithmic: true };
-    Picture::drawn("error", "Error against time", (800, 340), |area| plot.draw(area, &[Series { colour: PALETTE[2], width: 2, points }]))
+    let plot = Plot {
+        title: "",
+        across: &Scale::of_axis(span),
+        up: &plain("error / reference (rms)"),
+        ranges,
+        logarithmic: true,
+    };
+    Picture::drawn("error", "Error against time", (800, 340), |area| {
+        plot.draw(area, &[Series { colour: PALETTE[2], width: 2, points }])
+    })
 }
 
 /// A panel for each stage. The steps of later windows follow those of earlier ones.
@@ -71,15 +79,19 @@ fn loss(outcome: &Outcome) -> Picture {
     let (columns, rows) = (stages.len().min(3), stages.len().div_ceil(3).min(8));
     let size = ((350 * columns as u32).max(700) + LEGEND, 360 * rows as u32);
     Picture::drawn("loss", "Loss by term and stage", size, |area| {
-        for (index, (panel, stage)) in with_legend(area, &entries)?.split_evenly((rows, columns)).iter().zip(stages).enumerate() {
+        for (index, (panel, stage)) in
+            with_legend(area, &entries)?.split_evenly((rows, columns)).iter().zip(stages).enumerate()
+        {
             let own: Vec<&HistoryRow> = history.iter().filter(|row| row.stage == index).collect();
             let (by_window, mut places, mut before) = (stage.optimizer == Optimizer::LeastSquares, Vec::new(), 0);
             for window in own.chunk_by(|a, b| a.window == b.window) {
-                places.extend(window.iter().map(|row| if by_window { row.window + 1 } else { before + row.step } as f64));
+                places
+                    .extend(window.iter().map(|row| if by_window { row.window + 1 } else { before + row.step } as f64));
                 before += window[window.len() - 1].step;
             }
             let series = |&(name, colour): &(&str, _)| {
-                let height = |row: &HistoryRow| if name == "total" { Some(row.loss()) } else { row.terms.get(name).copied() };
+                let height =
+                    |row: &HistoryRow| if name == "total" { Some(row.loss()) } else { row.terms.get(name).copied() };
                 let points = places.iter().zip(&own).filter_map(|(place, row)| Some((*place, height(row)?))).collect();
                 Series { colour, width: if name == "total" { 3 } else { 2 }, points }
             };
@@ -97,21 +109,25 @@ pub fn of_map(map: &UnknownMap, values: &ArrayD<f64>, problem: &Problem) -> Pict
     let (name, title) = (format!("inferred.{}", map.key), format!("Inferred {}", map.key));
     let plane = if values.ndim() > 2 { values.index_axis(Along(2), values.shape()[2] / 2) } else { values.view() };
     let flat: Vec<f64> = plane.iter().copied().collect();
-    let (unit, centre) = match map.term {
-        Term::Pde => ("m/s", median(&flat)),
-        Term::Initial => (field_unit(problem), 0.0),
-        _ => ("", 0.0),
+    let (symbol, unit, centre) = match map.term {
+        Term::Pde => ("c", "m/s", median(&flat)),
+        Term::Initial => ("u", field_unit(problem), 0.0),
+        Term::InitialVelocity => ("u_t", "", 0.0),
+        _ => ("value", "", 0.0),
     };
     let reach = fields::reach(flat.iter().map(|value| value - centre).collect::<Vec<_>>().iter());
-    let scale = Scale::new(&map.key, unit, reach);
+    let scale = Scale::new(symbol, unit, reach);
     if let [axis] = &map.axes[..] {
         let place = |index: usize| axis.low + (axis.high - axis.low) * index as f64 / (flat.len() - 1) as f64;
         let points = flat.iter().enumerate().map(|(index, value)| (place(index), *value)).collect();
         let ranges = [axis.low..axis.high, range(flat.iter().copied(), false)];
         let plot = Plot { title: "", across: &Scale::of_axis(axis), up: &scale, ranges, logarithmic: false };
-        return Picture::drawn(&name, &title, (800, 340), |area| plot.draw(area, &[Series { colour: PALETTE[2], width: 2, points }]));
+        return Picture::drawn(&name, &title, (800, 340), |area| {
+            plot.draw(area, &[Series { colour: PALETTE[2], width: 2, points }])
+        });
     }
-    let (heat, (width, height)) = (Heat { axes: &map.axes, shape: plane.shape(), values: &flat, centre, reach }, panel_size(&map.axes, 420));
+    let (heat, (width, height)) =
+        (Heat { axes: &map.axes, shape: plane.shape(), values: &flat, centre, reach }, panel_size(&map.axes, 420));
     Picture::drawn(&name, &title, (width + BAR, height), |area| heat.draw_with_bar(area, "", &scale))
 }
 
@@ -119,15 +135,25 @@ pub fn of_map(map: &UnknownMap, values: &ArrayD<f64>, problem: &Problem) -> Pict
 pub fn of_sweep(variants: &[&[Run]]) -> Picture {
     let mut series = Vec::new();
     for (runs, number) in variants.iter().zip(1..) {
-        let (errors, middle): (Vec<f64>, _) = (runs.iter().filter_map(|run| run.l2_relative).collect(), f64::from(number));
+        let (errors, middle): (Vec<f64>, _) =
+            (runs.iter().filter_map(|run| run.l2_relative).collect(), f64::from(number));
         let place = |index: usize| middle + 0.4 * ((index as f64 + 0.5) / errors.len() as f64 - 0.5);
-        series.push(Series { colour: PALETTE[1], width: 2, points: [-0.3, 0.3].map(|side| (middle + side, median(&errors))).into() });
-        series.push(Series { colour: PALETTE[2], width: 0, points: errors.iter().enumerate().map(|(index, error)| (place(index), *error)).collect() });
+        series.push(Series {
+            colour: PALETTE[1],
+            width: 2,
+            points: [-0.3, 0.3].map(|side| (middle + side, median(&errors))).into(),
+        });
+        series.push(Series {
+            colour: PALETTE[2],
+            width: 0,
+            points: errors.iter().enumerate().map(|(index, error)| (place(index), *error)).collect(),
+        });
     }
     let heights = range(series.iter().flat_map(|series| &series.points).map(|point| point.1), true);
     let ranges = [0.5..variants.len() as f64 + 0.5, heights];
     Picture::drawn("spread", "The error of each run", (800 + LEGEND, 380), |area| {
         let area = with_legend(area, &[("one seed", PALETTE[2]), ("median", PALETTE[1])])?;
-        Plot { title: "", across: &plain("variant"), up: &plain("relative L2"), ranges, logarithmic: true }.draw(&area, &series)
+        Plot { title: "", across: &plain("variant"), up: &plain("relative L2"), ranges, logarithmic: true }
+            .draw(&area, &series)
     })
 }

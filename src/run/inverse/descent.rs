@@ -32,7 +32,8 @@ pub struct Fit {
 impl Fit {
     pub(super) fn starting_at(estimate: Vec<f64>, constants: &[Constant]) -> Self {
         let nudge = |(constant, value): (&Constant, &f64)| 1e-3 * constant.scale(*value).unwrap_or(1.0);
-        let (nudges, standard_errors) = (constants.iter().zip(&estimate).map(nudge).collect(), vec![None; constants.len()]);
+        let (nudges, standard_errors) =
+            (constants.iter().zip(&estimate).map(nudge).collect(), vec![None; constants.len()]);
         Self { estimate, misfit: f64::INFINITY, explains: false, standard_errors, settled: false, nudges }
     }
 }
@@ -69,14 +70,23 @@ impl Descent<'_> {
             jacobian.col_mut(index).copy_from(self.column(&mut fit, index, &residuals));
         }
         let (all, resolution) = (vec![true; count], self.error() / self.best_change());
-        let model = Linearised { jacobian: jacobian.as_ref(), residuals: &residuals, estimate: &fit.estimate, maps: &study.maps, free: &all, resolution };
-        let lost = || Error::setting("data", "the field is not finite near this estimate; give other guesses, or bounds");
+        let model = Linearised {
+            jacobian: jacobian.as_ref(),
+            residuals: &residuals,
+            estimate: &fit.estimate,
+            maps: &study.maps,
+            free: &all,
+            resolution,
+        };
+        let lost =
+            || Error::setting("data", "the field is not finite near this estimate; give other guesses, or bounds");
         let mut step = model.step().ok_or_else(lost)?;
         // Residuals that follow one another count as fewer.
         let smoothness = study.fitted.smoothness(&residuals).clamp(0.0, 0.99);
         let widen = |error: Option<f64>| Some(error? * ((1.0 + smoothness) / (1.0 - smoothness)).sqrt());
         fit.standard_errors = model.standard_errors(&step).into_iter().map(widen).collect();
-        let may_move = |(i, constant): (usize, &Constant)| fit.estimate[i] != constant.bounds[usize::from(step.change[i] > 0.0)];
+        let may_move =
+            |(i, constant): (usize, &Constant)| fit.estimate[i] != constant.bounds[usize::from(step.change[i] > 0.0)];
         let free: Vec<bool> = config.unknowns.constants.iter().enumerate().map(may_move).collect();
         if free != all {
             step = Linearised { free: &free, ..model }.step().ok_or_else(lost)?;
@@ -93,7 +103,8 @@ impl Descent<'_> {
         if moved.norm_l2() > if self.is_final || count == 0 { negligible } else { 3.0 * negligible }.max(floor) {
             let attempt = |power: i32| self.advance(&fit.estimate, &step.change, 3f64.powi(-power));
             // A smoother map may fit a little worse, if the linear model says that it should.
-            let is_better = |(_, solved): &(_, Solved)| rms(&solved.residuals) < size.max(expected + 0.5 * (expected - size));
+            let is_better =
+                |(_, solved): &(_, Solved)| rms(&solved.residuals) < size.max(expected + 0.5 * (expected - size));
             if let Some((estimate, solved)) = (0..TRIES).filter_map(attempt).find(is_better) {
                 // Far from any good fit, steps only creep. And maps that did as foreseen need no further step.
                 let creeps = !self.is_final && count > 0 && rms(&solved.residuals) > 0.99 * size;
@@ -109,7 +120,8 @@ impl Descent<'_> {
     fn judge(&self, fit: &mut Fit, residuals: &[f64]) {
         let measurements = &self.solver.study.fitted;
         fit.misfit = rms(residuals) / rms(&measurements.values);
-        fit.explains = fit.misfit < self.grade.error.clamp(0.02, 0.1) || measurements.leave_noise(residuals) == Some(true);
+        fit.explains =
+            fit.misfit < self.grade.error.clamp(0.02, 0.1) || measurements.leave_noise(residuals) == Some(true);
     }
 
     /// The estimate `length` along `change`, within the bounds, and its solve; `None` if the problem there is not valid.
@@ -121,7 +133,8 @@ impl Descent<'_> {
             return Some((to, solved));
         }
         // A speed or a damping cannot change its sign.
-        let mut crossed = to.iter_mut().zip(&from[..constants.len()]).filter(|(to, from)| **to < 0.0 && **from >= 0.0).peekable();
+        let mut crossed =
+            to.iter_mut().zip(&from[..constants.len()]).filter(|(to, from)| **to < 0.0 && **from >= 0.0).peekable();
         crossed.peek()?;
         crossed.for_each(|(to, from)| *to = 0.1 * from);
         self.solver.solve(&to, self.grade).ok().map(|solved| (to, solved))

@@ -57,7 +57,8 @@ impl<'a> Solver<'a> {
 
     /// Without checkpoints: the search keeps its own.
     fn on_cpu<T>(&self, observer: Observer, work: impl FnOnce(&mut Trainer) -> T) -> T {
-        let (compute, journal, factored) = (&Compute::cpu(Precision::F64), &mut Journal::none(), &mut *self.factored.borrow_mut());
+        let (compute, journal, factored) =
+            (&Compute::cpu(Precision::F64), &mut Journal::none(), &mut *self.factored.borrow_mut());
         // A constant can change the rows by a rounding error, and then the bits would depend on the solve before.
         factored.take_if(|_| !self.config.unknowns.constants.is_empty());
         work(&mut Trainer { compute, observer, journal, factored, start: None })
@@ -88,9 +89,14 @@ impl<'a> Solver<'a> {
         let gain = 2.0 * problem.frame.amplitude / rms(&self.study.fitted.values);
         settings.auto.tolerance = Some(tolerance / gain);
         let method = Method::plan(&settings, &problem, method.growth.map_or(level, |growth| growth.level))?;
-        let Trained { method, fresh_residual, .. } = self.on_cpu(observer, |trainer| trainer.train_and_grow(&settings, &problem, method))?;
+        let Trained { method, fresh_residual, .. } =
+            self.on_cpu(observer, |trainer| trainer.train_and_grow(&settings, &problem, method))?;
         let growth = method.growth.expect("the size is ours to choose");
-        Ok(Grade { level: growth.level, error: gain * fresh_residual, affordable: growth.budget / self.effort() / method.work(&problem) })
+        Ok(Grade {
+            level: growth.level,
+            error: gain * fresh_residual,
+            affordable: growth.budget / self.effort() / method.work(&problem),
+        })
     }
 
     pub fn solve(&self, estimate: &[f64], grade: Grade) -> Result<Solved> {
@@ -102,11 +108,14 @@ impl<'a> Solver<'a> {
     /// Fills in the field's derivatives at the measurements by the maps' coefficients. Each coefficient changes some
     /// residuals, and the weights that make up for it follow from the solve's own factorisation, window by window.
     pub fn map_sensitivities(&self, solved: &Solved, mut sensitivities: MatMut<f64>) -> Result<()> {
-        let (Solved { problem, trained: Trained { method, model, .. }, .. }, factored) = (solved, &mut self.factored.borrow_mut());
-        let (transform, points) = (Transform::new(problem, method)?, problem.frame.to_points(&self.study.fitted.points));
+        let (Solved { problem, trained: Trained { method, model, .. }, .. }, factored) =
+            (solved, &mut self.factored.borrow_mut());
+        let (transform, points) =
+            (Transform::new(problem, method)?, problem.frame.to_points(&self.study.fitted.points));
         let mut before: Option<(&Piece, Mat<f64>)> = None;
         for (piece, members) in model.pieces.iter().zip(model.members(&points)) {
-            let loss = Loss::new(problem, method, &transform, &piece.ansatz, piece.span, before.as_ref().map(|it| it.0));
+            let loss =
+                Loss::new(problem, method, &transform, &piece.ansatz, piece.span, before.as_ref().map(|it| it.0));
             let samples = loss.sample(&mut random(method.seed, Stream::Training), None);
             let rows: Vec<Rows> = samples.iter().map(|sample| sample.rows.clone()).collect();
             let (mut targets, mut first) = (Mat::zeros(rows.iter().map(Rows::len).sum(), sensitivities.ncols()), 0);
@@ -114,7 +123,9 @@ impl<'a> Solver<'a> {
                 let mut own = targets.subrows_mut(first, sample.points.len());
                 first += sample.points.len();
                 match before.as_ref().filter(|_| sample.condition.place == Place::Start) {
-                    Some((previous, changes)) => own.copy_from(previous.responses(sample.condition, &sample.points, changes) * sample.scale),
+                    Some((previous, changes)) => {
+                        own.copy_from(previous.responses(sample.condition, &sample.points, changes) * sample.scale)
+                    }
                     None => self.add_splines(problem, piece, sample, own),
                 }
             }
@@ -137,13 +148,17 @@ impl<'a> Solver<'a> {
         let (Sample { condition, points, scale, .. }, mut first) = (sample, 0);
         for map in &self.study.maps {
             let faster = (map.term == Term::Pde).then(|| UnknownMap::with_faster(problem, condition, RISE)).flatten();
-            let splines = if faster.is_some() || map.term == condition.term { map.splines(problem, points) } else { Vec::new() };
+            let splines =
+                if faster.is_some() || map.term == condition.term { map.splines(problem, points) } else { Vec::new() };
             let by_point: Vec<_> = splines.chunk_by(|a, b| a.0 == b.0).collect();
-            let levers = faster.map_or_else(|| vec![map.lever(problem, condition); by_point.len()], |faster| {
-                let reached: Vec<Point> = by_point.iter().map(|splines| points[splines[0].0]).collect();
-                let change = difference(&piece.residuals(condition, &reached), &piece.residuals(&faster, &reached));
-                change.iter().map(|change| change / RISE).collect()
-            });
+            let levers = faster.map_or_else(
+                || vec![map.lever(problem, condition); by_point.len()],
+                |faster| {
+                    let reached: Vec<Point> = by_point.iter().map(|splines| points[splines[0].0]).collect();
+                    let change = difference(&piece.residuals(condition, &reached), &piece.residuals(&faster, &reached));
+                    change.iter().map(|change| change / RISE).collect()
+                },
+            );
             for (splines, lever) in by_point.iter().zip(levers) {
                 splines.iter().for_each(|&(row, node, spline)| targets[(row, first + node)] += scale * lever * spline);
             }

@@ -33,25 +33,41 @@ impl Study {
     pub fn new(config: &Config) -> Result<Self> {
         let (settings, unknowns) = (&config.settings, &config.unknowns);
         let Some(data) = &settings.data else {
-            let message = format!("inferring {} takes measurements; add [data] with a `file`", unknowns.names().join(", "));
+            let message =
+                format!("inferring {} takes measurements; add [data] with a `file`", unknowns.names().join(", "));
             return require(unknowns.is_empty(), "data", message).map(|()| Self::default());
         };
-        let name = data.file.as_ref().ok_or_else(|| Error::setting("data", "add `file`, as in `file = \"sensors.csv\"`"))?;
+        let name =
+            data.file.as_ref().ok_or_else(|| Error::setting("data", "add `file`, as in `file = \"sensors.csv\"`"))?;
         let share = data.holdout.unwrap_or(0.1);
         require((0.0..=0.5).contains(&share), "data.holdout", "give a share from 0 to 0.5")?;
         let guessed = Problem::new(settings)?;
         let all = Measurements::read(settings, name, &guessed)?;
-        let maps: Vec<UnknownMap> =
-            unknowns.maps.iter().map(|typed| UnknownMap::new(typed, settings, &guessed, &all)).collect::<Result<_>>()?;
+        let maps: Vec<UnknownMap> = unknowns
+            .maps
+            .iter()
+            .map(|typed| UnknownMap::new(typed, settings, &guessed, &all))
+            .collect::<Result<_>>()?;
         let nodes: usize = maps.iter().map(|map| map.nodes.len()).sum();
         if let Some(map) = maps.first().filter(|_| nodes > MAX_NODES) {
             let remedy = "raise `spacing`, or narrow the function down with `where`";
-            return Err(Error::setting(&map.key, format!("the unknown functions have {nodes} nodes, and the limit is {MAX_NODES}; {remedy}")));
+            return Err(Error::setting(
+                &map.key,
+                format!("the unknown functions have {nodes} nodes, and the limit is {MAX_NODES}; {remedy}"),
+            ));
         }
         let most = MAX_SENSITIVITIES / (nodes + unknowns.constants.len()).max(1);
-        require(all.values.len() <= most, "data.file", format!("has too many rows for these unknowns; thin it to {most}"))?;
+        require(
+            all.values.len() <= most,
+            "data.file",
+            format!("has too many rows for these unknowns; thin it to {most}"),
+        )?;
         let [fitted, held_out] = all.split(share, &mut random(settings.seed.unwrap_or(DEFAULT_SEED), Stream::Holdout));
-        require(fitted.values.len() > unknowns.constants.len(), "data.file", "has too few rows; give more than there are unknowns")?;
+        require(
+            fitted.values.len() > unknowns.constants.len(),
+            "data.file",
+            "has too few rows; give more than there are unknowns",
+        )?;
         Ok(Self { maps, fitted: fitted.into(), held_out })
     }
 
@@ -63,8 +79,11 @@ impl Study {
     /// The settings and the problem that an estimate makes, without the measurements.
     pub fn at<'a>(&'a self, config: &Config, estimate: &[f64]) -> Result<(Settings, Problem)> {
         let (constants, mut coefficients) = estimate.split_at(config.unknowns.constants.len());
-        let fill = |map: &'a UnknownMap| (map, coefficients.split_off(..map.nodes.len()).expect("each node has a coefficient"));
-        let (maps, settings): (Vec<Filled>, _) = (self.maps.iter().map(fill).collect(), config.settings_at(constants)?.0);
+        let fill = |map: &'a UnknownMap| {
+            (map, coefficients.split_off(..map.nodes.len()).expect("each node has a coefficient"))
+        };
+        let (maps, settings): (Vec<Filled>, _) =
+            (self.maps.iter().map(fill).collect(), config.settings_at(constants)?.0);
         Problem::with_maps(&settings, &maps).map(|problem| (settings, problem))
     }
 }

@@ -19,6 +19,7 @@ use crate::simd::{difference, dot};
 const LEAN: Level = Level { bandwidth: -1.0, richness: -1.0 };
 const ROUGH: f64 = 5e-2;
 const MAX_STEPS: usize = 25;
+const MAX_PASSES: usize = 4;
 /// Each scan goes on to this many starts in all, for each constant.
 const SCANS: [usize; 4] = [16, 32, 64, 128];
 /// Without bounds, starts lie within this factor of the guess.
@@ -39,12 +40,16 @@ impl Study {
     pub fn search(&self, config: &Config, observer: Observer, journal: &mut Journal) -> Result<Fit> {
         let (constants, guess) = (&config.unknowns.constants, self.guess(config));
         let mut search = Search { solver: Solver::new(config, self), observer, journal };
-        // An unknown drive would fill with whatever too small a network cannot see, and its guess may be 0.
-        let coarse = if self.maps.iter().all(|map| map.term == Term::Pde) {
-            search.journal.step(|_| search.solver.grade(&guess, LEAN, ROUGH, search.observer))?
-        } else {
-            Grade { level: Level::default(), error: ROUGH, affordable: 0.0 }
-        };
+        // An unknown drive would fill with whatever too small a network cannot see, and no field is nothing to grade by.
+        let is_graded = self.maps.iter().all(|map| map.term == Term::Pde);
+        let graded = is_graded
+            .then(|| search.journal.step(|_| search.solver.grade(&guess, LEAN, ROUGH, search.observer)))
+            .transpose()?;
+        let coarse = graded.filter(|grade| grade.error > 0.0).unwrap_or(Grade {
+            level: Level::default(),
+            error: ROUGH,
+            affordable: 0.0,
+        });
         let mut best = search.descend(Fit::starting_at(guess.clone(), constants), coarse, false)?;
 
         let mut scanned = 0;
@@ -55,9 +60,12 @@ impl Study {
             // What has no range to scan stays as the best fit has it, and the maps start afresh.
             let base = [&best.estimate[..constants.len()], &guess[constants.len()..]].concat();
             let start = search.journal.step(|_| Ok(scan(&search.solver, coarse, &base, scanned..count)))?;
-            let found = start.map(|start| search.descend(Fit::starting_at(start, constants), coarse, false)).transpose()?;
+            let found =
+                start.map(|start| search.descend(Fit::starting_at(start, constants), coarse, false)).transpose()?;
             // A good fit that is found twice is the best there is.
-            let is_repeat = found.as_ref().is_some_and(|found| best.misfit < 0.5 && (found.misfit / best.misfit - 1.0).abs() < 0.01);
+            let is_repeat = found
+                .as_ref()
+                .is_some_and(|found| best.misfit < 0.5 && (found.misfit / best.misfit - 1.0).abs() < 0.01);
             if is_repeat {
                 break;
             }
@@ -66,12 +74,22 @@ impl Study {
 
         // For a constant, the network's error adds up over the measurements, where noise averages out.
         let share = if constants.is_empty() { 0.3 } else { (self.fitted.values.len() as f64).sqrt().recip() };
-        let tolerance = (share * best.misfit).clamp(1e-7, ROUGH);
-        let fine = search.journal.step(|_| search.solver.grade(&best.estimate, coarse.level, tolerance, search.observer))?;
-        if constants.is_empty() && fine.level == coarse.level && best.settled {
-            return Ok(best);
+        // The misfit may be the network's own, so a better network can call for a better one still.
+        let mut level = coarse.level;
+        for pass in 0..MAX_PASSES {
+            let tolerance = (share * best.misfit).clamp(1e-7, ROUGH);
+            let fine =
+                search.journal.step(|_| search.solver.grade(&best.estimate, level, tolerance, search.observer))?;
+            if fine.level == level && best.settled && (pass > 0 || constants.is_empty()) {
+                break;
+            }
+            let before = best.misfit;
+            (best, level) = (search.descend(best, fine, true)?, fine.level);
+            if best.misfit > 0.5 * before {
+                break;
+            }
         }
-        search.descend(best, fine, true)
+        Ok(best)
     }
 }
 
@@ -112,5 +130,6 @@ fn within_range(&Constant { guess, bounds: [low, high], .. }: &Constant, fractio
     let ends = [guess / REACH, guess * REACH];
     let low = if low.is_finite() { low } else { ends[0].min(ends[1]) };
     let high = if high.is_finite() { high } else { ends[0].max(ends[1]) };
-    (low < high).then(|| if low * high > 0.0 { low * (high / low).powf(fraction) } else { low + fraction * (high - low) })
+    (low < high)
+        .then(|| if low * high > 0.0 { low * (high / low).powf(fraction) } else { low + fraction * (high - low) })
 }

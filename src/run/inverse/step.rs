@@ -59,18 +59,26 @@ impl Linearised<'_> {
         let of_width = |&width: &f64| {
             let mixing = self.mixing(width, &normal);
             let mut system = multiply(mixing.transpose(), multiply(normal.as_ref(), mixing.as_ref()).as_ref());
-            let (right, diagonal) = (product(mixing.transpose(), projected.as_ref()), system.diagonal().column_vector().to_owned());
+            let (right, diagonal) =
+                (product(mixing.transpose(), projected.as_ref()), system.diagonal().column_vector().to_owned());
             let strongest = 100.0 * diagonal.get(constants..).norm_max().max(f64::MIN_POSITIVE);
             let of_penalty = |penalty: f64| {
-                (0..size).for_each(|i| system[(i, i)] = diagonal[i] + if i < constants { self.resolution.powi(2) } else { penalty });
+                (0..size).for_each(|i| {
+                    system[(i, i)] = diagonal[i] + if i < constants { self.resolution.powi(2) } else { penalty }
+                });
                 let factor = Cholesky::new(&system, 0.0)?;
                 let solution = factor.solve(right.clone());
                 let left = (target.squared_norm_l2() - solution.transpose() * &right).max(f64::MIN_POSITIVE);
-                let surprise = self.residuals.len() as f64 * left.ln() + factor.log_determinant() - (size - constants) as f64 * penalty.ln();
+                let surprise = self.residuals.len() as f64 * left.ln() + factor.log_determinant()
+                    - (size - constants) as f64 * penalty.ln();
                 let change = (product(mixing.as_ref(), solution.as_ref()) - &maps).iter().copied().collect();
                 Some(Step { change, mixing: mixing.clone(), factor, penalty, surprise })
             };
-            likeliest((0..if self.maps.is_empty() { 1 } else { 18 }).map(|power| strongest / 4f64.powi(power)).map_while(of_penalty))
+            likeliest(
+                (0..if self.maps.is_empty() { 1 } else { 18 })
+                    .map(|power| strongest / 4f64.powi(power))
+                    .map_while(of_penalty),
+            )
         };
         likeliest(WIDTHS[..if self.maps.is_empty() { 1 } else { WIDTHS.len() }].iter().filter_map(of_width))
     }
@@ -87,7 +95,11 @@ impl Linearised<'_> {
                 let exponent = squared as f64 / (width * width);
                 if exponent < 30.0 { (-exponent).exp() } else { 0.0 }
             };
-            mixing.submatrix_mut(first, first, nodes.len(), nodes.len()).copy_from(Mat::from_fn(nodes.len(), nodes.len(), blur));
+            mixing.submatrix_mut(first, first, nodes.len(), nodes.len()).copy_from(Mat::from_fn(
+                nodes.len(),
+                nodes.len(),
+                blur,
+            ));
             first += nodes.len();
         }
         mixing
@@ -102,7 +114,8 @@ impl Linearised<'_> {
             let scale = step.mixing[(index, index)];
             let column = step.factor.solve(Col::from_fn(self.estimate.len(), |i| f64::from(i == index)));
             let influence = product(self.jacobian, product(step.mixing.as_ref(), column.as_ref()).as_ref());
-            let from_noise: f64 = influence.iter().zip(self.residuals).map(|(weight, residual)| (weight * residual).powi(2)).sum();
+            let from_noise: f64 =
+                influence.iter().zip(self.residuals).map(|(weight, residual)| (weight * residual).powi(2)).sum();
             let from_maps = variance * step.penalty * column.get(constants..).squared_norm_l2();
             let is_independent = scale > 0.0 && column[index].sqrt() * 3.0 * self.resolution < 1.0;
             is_independent.then(|| scale * (from_noise * count / (count - constants as f64) + from_maps).sqrt())

@@ -1,0 +1,293 @@
+//! One leapfrog step:
+//!
+//! ```text
+//! u⁺ = u + keep·(u − u⁻) + gain·(Σ coupling·(neighbour − u) − spring·u + force)
+//! ```
+//!
+//! Friction and spring are centred on (u⁺ ± u⁻)/2, so neither limits the time step. Written in differences, rounding
+//! errors do not build up over many steps. In a uniform 1D medium the longest stable step is exact.
+
+use std::ops::Range;
+
+use pulp::Simd;
+use rayon::prelude::*;
+
+use super::forcing::{Force, Forcing};
+use super::leapfrog::Strip;
+use super::stencil::Stencil;
+use crate::problem::Boundary;
+use crate::simd::{Lanes, Sweep};
+
+/// Nodes that one thread updates at a time, where the grid is one slab.
+const CHUNK: usize = 1 << 14;
+/// The fewest plain nodes in a row that are worth a run of their own.
+const SHORTEST_RUN: usize = 16;
+
+pub struct Update<'a> {
+    stencil: &'a Stencil<'a>,
+    dt: f64,
+    pub gain: Vec<f64>,
+    keep: Vec<f64>,
+    /// From a node's slot to its neighbours' on either side, and the coupling to them in the shape of a plain node's.
+    pairs: Vec<(usize, f64)>,
+    /// A plain node has no friction, and its couplings are one number times that shape, as wherever the density is
+    /// uniform. This is that number, times the gain.
+    strength: Vec<f64>,
+    /// All slots that have neighbours, in order, and whether each run is plain.
+    runs: Vec<(Range<usize>, bool)>,
+    springs: Vec<(usize, f64)>,
+    forces: Vec<Forcing>,
+    /// Forces that are the time derivative of these.
+    impulses: Vec<Forcing>,
+    /// Nodes, and the values that they take unless those are 0.
+    fixed: Vec<(Vec<usize>, Option<Forcing>)>,
+}
+
+/// What drives the field in one step.
+pub struct Moment<'a> {
+    pub step: usize,
+    forces: Vec<Force<'a>>,
+    values: Vec<Option<Force<'a>>>,
+}
+
+/// Those of `entries`, which are in order of their slots, that lie in `strip`.
+pub fn within<T>(entries: &[T], slot: impl Fn(&T) -> usize, strip: &Strip<&mut [f64]>) -> Range<usize> {
+    let [first, end] =
+        [0, strip.values.len()].map(|offset| entries.partition_point(|entry| slot(entry) < strip.first + offset));
+    first..end
+}
+
+impl<'a> Update<'a> {
+    /// It takes no step before `set_gains`.
+    pub fn new(stencil: &'a Stencil, dt: f64) -> Self {
+        let (grid, problem) = (&stencil.grid, stencil.problem);
+        let middle = grid.lines.iter().map(|line| (line.cells / 2 + grid.reach) * line.stride).sum();
+        let offsets = grid.lines.iter().flat_map(|line| (1..=grid.reach).map(|nodes| nodes * line.stride));
+        let shape = |(pair, offset)| (offset, stencil.couplings[[2 * pair, middle]] / stencil.couplings[[0, middle]]);
+        let [gain, keep, strength] = [(); 3].map(|()| vec![0.0; grid.size]);
+        let springs = stencil.spring.iter().copied().enumerate().filter(|(_, spring)| *spring != 0.0).collect();
+        let (pairs, runs, [forces, impulses], fixed) =
+            (offsets.enumerate().map(shape).collect(), Vec::new(), Default::default(), Vec::new());
+        let mut update = Self { stencil, dt, gain, keep, pairs, strength, runs, springs, forces, impulses, fixed };
+        if !problem.source.is_zero() {
+            // The source stops at a layer, halfway through the first node's cell.
+            let in_box = |slot: usize| {
+                let layered = grid.lines.iter().enumerate().filter(|(_, line)| line.layers != [0; 2]);
+                layered.map(move |(axis, line)| (0.5 - line.depth(grid.node(slot, axis) as f64).0).clamp(0.0, 1.0))
+            };
+            let nodes: Vec<_> = stencil
+                .slots
+                .par_iter()
+                .map(|&slot| (slot, in_box(slot).product::<f64>() * update.gain_at(slot, false)))
+                .collect();
+            let axes: Vec<usize> = (0..problem.dimensions).collect();
+            update.forces.push(Forcing::new(&problem.source, grid, &nodes, &grid.points(&stencil.slots), &axes));
+        }
+        for (patch, drive) in stencil.patches.iter().filter_map(|patch| Some((patch, patch.boundary.drive()?))) {
+            let weigh = |(&slot, weight): (&usize, &f64)| {
+                (slot, if patch.fixes { 1.0 } else { weight * update.gain_at(slot, false) })
+            };
+            let nodes: Vec<_> = patch.slots.iter().zip(&patch.weights).map(weigh).collect();
+            let forcing = Forcing::new(drive, grid, &nodes, &patch.points, &patch.along);
+            match patch.boundary {
+                _ if patch.fixes => {
+                    update.fixed.push((patch.slots.clone(), Some(forcing).filter(|values| !values.is_zero())))
+                }
+                _ if forcing.is_zero() => {}
+                Boundary::MovingWall { .. } => update.impulses.push(forcing),
+                _ => update.forces.push(forcing),
+            }
+        }
+        update.find_runs();
+        update
+    }
+
+    /// With u⁻ = u⁺ − 2·dt·v₀, the first step is a step with another gain.
+    fn gain_at(&self, slot: usize, is_first: bool) -> f64 {
+        let (dt, Stencil { spring, friction, .. }) = (self.dt, self.stencil);
+        let stiffness = 1.0 + 0.5 * dt * dt * spring[slot];
+        if is_first { 0.5 * dt * dt / stiffness } else { dt * dt / (stiffness + 0.5 * dt * friction[slot]) }
+    }
+
+    pub fn set_gains(&mut self, is_first: bool) {
+        let ([mut gain, mut keep, mut strength], dt) =
+            ([&mut self.gain, &mut self.keep, &mut self.strength].map(std::mem::take), self.dt);
+        let Stencil { spring, friction, mass, couplings, .. } = self.stencil;
+        (&mut gain, &mut keep, &mut strength).into_par_iter().enumerate().for_each(|(slot, (gain, keep, strength))| {
+            *gain = self.gain_at(slot, is_first);
+            let inertia =
+                (1.0 + 0.5 * dt * dt * spring[slot] - 0.5 * dt * friction[slot]) * if is_first { 2.0 } else { 1.0 };
+            (*keep, *strength) =
+                (if mass[slot] > 0.0 { inertia * *gain / (dt * dt) } else { 0.0 }, *gain * couplings[[0, slot]]);
+        });
+        (self.gain, self.keep, self.strength) = (gain, keep, strength);
+    }
+
+    fn find_runs(&mut self) {
+        let Stencil { spring, friction, mass, couplings, grid, .. } = self.stencil;
+        let is_plain = |slot: usize| {
+            let fits = |(row, coupling): (usize, &f64)| {
+                (coupling - couplings[[0, slot]] * self.pairs[row / 2].1).abs() <= 1e-14 * couplings[[0, slot]]
+            };
+            mass[slot] == 0.0
+                || spring[slot] == 0.0 && friction[slot] == 0.0 && couplings.column(slot).iter().enumerate().all(fits)
+        };
+        let mut plain: Vec<bool> = (0..grid.size).into_par_iter().map(is_plain).collect();
+        // What a step gives for a fixed node does not matter.
+        self.fixed.iter().flat_map(|(slots, _)| slots).for_each(|&slot| plain[slot] = true);
+        let margin = self.pairs[self.pairs.len() - 1].0;
+        for run in plain[margin..grid.size - margin].chunk_by(|a, b| a == b) {
+            let is_plain = run[0] && run.len() >= SHORTEST_RUN && self.pairs.iter().all(|pair| pair.1.is_finite());
+            let start = self.runs.last().map_or(margin, |last| last.0.end);
+            match self.runs.last_mut() {
+                Some((last, false)) if !is_plain => last.end += run.len(),
+                _ => self.runs.push((start..start + run.len(), is_plain)),
+            }
+        }
+    }
+
+    /// Turns u⁻ into u⁺, without springs and forces.
+    pub fn propagate(&self, current: &Strip<&[f64]>, next: &mut Strip<&mut [f64]>) {
+        let couplings = self.stencil.couplings.as_slice().expect("the rows are contiguous");
+        let chunk = |(index, values): (usize, &mut [f64])| {
+            let (first, end) = (next.first + index * CHUNK, next.first + index * CHUNK + values.len());
+            let runs = &self.runs[self.runs.partition_point(|run| run.0.end <= first)..];
+            for (run, is_plain) in runs.iter().take_while(|run| run.0.start < end) {
+                let (slots, margin) = (run.start.max(first)..run.end.min(end), self.pairs[self.pairs.len() - 1].0);
+                let around = &current.values[slots.start - margin - current.first..slots.end + margin - current.first];
+                let nodes = Nodes { next: &mut values[slots.start - first..slots.end - first], around, margin };
+                if *is_plain {
+                    let strength = &self.strength[slots.clone()];
+                    match self.pairs[..] {
+                        [a] => Plain { nodes, strength, pairs: [a] }.sweep_aligned(slots),
+                        [a, b] => Plain { nodes, strength, pairs: [a, b] }.sweep_aligned(slots),
+                        [a, b, c] => Plain { nodes, strength, pairs: [a, b, c] }.sweep_aligned(slots),
+                        _ => Plain { nodes, strength, pairs: &self.pairs }.sweep_aligned(slots),
+                    }
+                } else {
+                    let (gain, keep) = (&self.gain[slots.clone()], &self.keep[slots.clone()]);
+                    General {
+                        nodes,
+                        gain,
+                        keep,
+                        couplings: &couplings[slots.start..],
+                        row: self.gain.len(),
+                        pairs: &self.pairs,
+                    }
+                    .sweep_aligned(slots);
+                }
+            }
+        };
+        if next.values.len() == self.gain.len() && next.values.len() > 2 * CHUNK {
+            next.values.par_chunks_mut(CHUNK).enumerate().for_each(chunk)
+        } else {
+            chunk((0, next.values))
+        }
+    }
+
+    pub fn moment(&self, step: usize) -> Moment<'_> {
+        let (t, dt) = (step as f64 * self.dt, self.dt);
+        let mut forces: Vec<Force> = self.forces.iter().map(|force| force.at(t, 1.0)).collect();
+        // A difference, with the wall at rest up to the start, turns a jump in its velocity into the right impulse.
+        for impulse in &self.impulses {
+            let width = if step == 0 { dt } else { 2.0 * dt };
+            forces.push(impulse.at(t + dt, 1.0 / width));
+            forces.extend((step > 1).then(|| impulse.at(t - dt, -1.0 / width)));
+        }
+        Moment {
+            step,
+            forces,
+            values: self.fixed.iter().map(|(_, values)| values.as_ref().map(|values| values.at(t + dt, 1.0))).collect(),
+        }
+    }
+
+    /// Adds the springs and the forces, and sets the fixed nodes.
+    pub fn drive(&self, current: &Strip<&[f64]>, next: &mut Strip<&mut [f64]>, moment: &Moment) {
+        for &(slot, spring) in &self.springs[within(&self.springs, |spring| spring.0, next)] {
+            next.values[slot - next.first] -= spring * self.gain[slot] * current.values[slot - current.first];
+        }
+        // The forces hold the gain of the later steps.
+        let before = (moment.step == 0 && !moment.forces.is_empty()).then(|| next.values.to_vec());
+        moment.forces.iter().for_each(|force| force.add_to(next));
+        for ((value, before), slot) in next.values.iter_mut().zip(before.unwrap_or_default()).zip(next.first..) {
+            *value = before + (*value - before) * self.gain[slot] / self.gain_at(slot, false);
+        }
+        for ((slots, _), values) in self.fixed.iter().zip(&moment.values) {
+            slots[within(slots, |slot| *slot, next)].iter().for_each(|&slot| next.values[slot - next.first] = 0.0);
+            values.iter().for_each(|values| values.add_to(next));
+        }
+    }
+}
+
+/// A run of nodes. `around` is u from `margin` slots before them to as many after, which no pair's offset exceeds.
+struct Nodes<'a> {
+    next: &'a mut [f64],
+    around: &'a [f64],
+    margin: usize,
+}
+
+impl Nodes<'_> {
+    /// u⁻ and u.
+    #[inline(always)]
+    fn levels<S: Simd>(&self, simd: S, at: usize) -> [Lanes<f64, S>; 2] {
+        [Lanes::load(simd, self.next, at), Lanes::load(simd, self.around, self.margin + at)]
+    }
+
+    /// # Safety
+    /// `levels` must have been read at the same place, and `offset` be that of a pair.
+    #[inline(always)]
+    unsafe fn neighbours<S: Simd>(&self, simd: S, at: usize, offset: usize) -> [Lanes<f64, S>; 2] {
+        unsafe {
+            let own = self.around.as_ptr().add(self.margin + at);
+            [Lanes::read(simd, own.sub(offset)), Lanes::read(simd, own.add(offset))]
+        }
+    }
+}
+
+/// As an array, `pairs` stays in registers.
+struct Plain<'a, P> {
+    nodes: Nodes<'a>,
+    pairs: P,
+    strength: &'a [f64],
+}
+
+impl<P: AsRef<[(usize, f64)]>> Sweep<f64> for Plain<'_, P> {
+    #[inline(always)]
+    fn lanes<S: Simd>(&mut self, simd: S, at: usize) {
+        let [previous, u] = self.nodes.levels(simd, at);
+        let mut pull = u.all(0.0);
+        for &(offset, weight) in self.pairs.as_ref() {
+            // SAFETY: as `neighbours` asks.
+            let [before, after] = unsafe { self.nodes.neighbours(simd, at, offset) };
+            pull = ((before - u) + (after - u)).fused(u.all(weight), pull);
+        }
+        (u + pull.fused(Lanes::load(simd, self.strength, at), u - previous)).store(self.nodes.next, at);
+    }
+}
+
+struct General<'a> {
+    nodes: Nodes<'a>,
+    gain: &'a [f64],
+    keep: &'a [f64],
+    /// From the first node on; those to each further neighbour lie `row` further.
+    couplings: &'a [f64],
+    row: usize,
+    pairs: &'a [(usize, f64)],
+}
+
+impl Sweep<f64> for General<'_> {
+    #[inline(always)]
+    fn lanes<S: Simd>(&mut self, simd: S, at: usize) {
+        let [previous, u] = self.nodes.levels(simd, at);
+        let (mut pull, mut place) = (u.all(0.0), at);
+        for &(offset, _) in self.pairs {
+            // SAFETY: as `neighbours` asks.
+            for neighbour in unsafe { self.nodes.neighbours(simd, at, offset) } {
+                (pull, place) =
+                    ((neighbour - u).fused(Lanes::load(simd, self.couplings, place), pull), place + self.row);
+            }
+        }
+        let kept = Lanes::load(simd, self.keep, at) * (u - previous);
+        (u + pull.fused(Lanes::load(simd, self.gain, at), kept)).store(self.nodes.next, at);
+    }
+}
