@@ -19,15 +19,19 @@ def output(*command: str | Path) -> str:
     return done.stdout
 
 
+def options(settings: Sequence[str]) -> list[str]:
+    return [word for setting in settings for word in ("--set", setting)]
+
+
 def field(binary: str, command: str, source: Path, points: Path) -> list[float]:
     """The column u that `fdm` or `predict` gives at the points."""
     return [float(row["u"]) for row in csv.DictReader(output(binary, command, source, "--points", points).splitlines())]
 
 
-def train(binary: str, config: Path, points: Path, *options: str) -> tuple[dict[str, Any], list[float]]:
+def train(binary: str, config: Path, points: Path, *arguments: str) -> tuple[dict[str, Any], list[float]]:
     """The summary of a run, and its field at the points."""
     with tempfile.TemporaryDirectory() as scratch:
-        summary = json.loads(output(binary, "train", config, "--out", scratch, "--json", *options))
+        summary = json.loads(output(binary, "train", config, "--out", scratch, "--json", *arguments))
         return summary, field(binary, "predict", Path(scratch), points)
 
 

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from common import ROOT, output
+from common import ROOT, options, output
 
 EXAMPLES, FIND_SPEED = ROOT / "configs/examples", ROOT / "benches/cases/find_speed.toml"
 SPEED = "1500*(1 + 0.1*exp(-((x - 0.001)**2 + (y - 0.0008)**2)/0.003**2))"
@@ -28,7 +28,9 @@ PRESSURE = (
 
 
 def ring(radius: float, count: int) -> list[tuple[float, ...]]:
-    return [(round(radius * math.cos(a), 3), round(radius * math.sin(a), 3)) for a in np.arange(count) * math.tau / count]
+    return [
+        (round(radius * math.cos(a), 3), round(radius * math.sin(a), 3)) for a in np.arange(count) * math.tau / count
+    ]
 
 
 def map_error(run: Path, key: str, formula: str, side: float, background: float) -> float:
@@ -66,10 +68,6 @@ PROBLEMS: dict[str, tuple[list[str], list[tuple[float, ...]], Any, Judge, float]
 }
 
 
-def options(settings: list[str]) -> list[str]:
-    return [word for setting in settings for word in ("--set", setting)]
-
-
 def traces(binary: str, name: str, seed: int, scratch: Path) -> str:
     truth, sensors, times, *_ = PROBLEMS[name]
     header = ",".join([*(f"{axis} [mm]" for axis in "xy"[: len(sensors[0])]), "t [us]"])
@@ -91,7 +89,9 @@ def example(binary: str, name: str, seed: int, scratch: Path) -> bool:
     summary, seconds = train(binary, EXAMPLES / f"{name}.toml", scratch / "run", f"data.file={scratch}/traces.csv")
     *_, judge, target = PROBLEMS[name]
     error = judge(scratch / "run", summary["inferred"])
-    print(f"{name}: error {error:.2g} (target {target}) in {seconds:.1f} s", *summary["verdict"], sep="\n  ", flush=True)
+    print(
+        f"{name}: error {error:.2g} (target {target}) in {seconds:.1f} s", *summary["verdict"], sep="\n  ", flush=True
+    )
     return error <= target and seconds <= 300
 
 
@@ -132,7 +132,9 @@ def main() -> bool:
             elif name in PROBLEMS:
                 met &= example(args.binary, name, args.seed, scratch)
             else:
-                met &= guesses(args.binary, scratch) if name == "find_speed" else coverage(args.binary, args.seed, scratch)
+                met &= (
+                    guesses(args.binary, scratch) if name == "find_speed" else coverage(args.binary, args.seed, scratch)
+                )
     return met
 
 

@@ -178,7 +178,10 @@ impl<'a> Wanted<'a> {
         let column = |cell: &str| {
             let (name, unit) = title(cell);
             let unit_of = |dimensions: &[Dimension]| {
-                let read = |text| Unit::parse(text).filter(|unit| dimensions.contains(&unit.dimension));
+                let exact = |text: &str| Unit::parse(text).filter(|unit| dimensions.contains(&unit.dimension));
+                // A header in one letter case is still plain, except that MPA may be mPa or MPa.
+                let folded = |text: &str| Some(text.to_lowercase().replace("pa", "Pa")).filter(|text| text != "mPa");
+                let read = |text| exact(text).or_else(|| exact(&folded(text)?));
                 let wrong = || format!("column `{cell}` needs the unit of {}, or none", dimensions[0]);
                 unit.map(|text| read(text).ok_or_else(wrong)).transpose()
             };

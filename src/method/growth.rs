@@ -112,7 +112,7 @@ impl Method {
             (self.rows(problem), self.architecture(problem).features as f64, self.network.windows as f64);
         // Later windows reuse the factorisation, unless a hard start sets the first apart or the points move.
         let solves = self.stages.iter().map(|stage| stage.steps() as f64).sum::<f64>();
-        let jumps = problem.source_jumps().len() as f64;
+        let jumps = problem.source_jumps.len() as f64;
         let factorizations = match self.constraints.initial {
             _ if self.sampling.adaptive => solves * windows,
             Enforcement::Hard => windows.min(2.0) + jumps,

@@ -120,7 +120,7 @@ impl Sampling {
             Place::Interior => self.interior,
             Place::Start => self.initial,
             _ => {
-                let edges = problem.edges();
+                let edges = &problem.edges;
                 let [own, all] = [false, true]
                     .map(|all| edges.iter().filter(|edge| all || edge.0 == place).map(|edge| edge.1).sum::<f64>());
                 (self.boundary as f64 * own / all).round().max(1.0) as usize
@@ -179,12 +179,12 @@ impl Method {
     /// The windows of time, in order. A sum of sines cannot follow a jump in the source, so a window ends at each.
     pub fn spans(&self, problem: &Problem) -> Vec<[f64; 2]> {
         let (end, jumps) =
-            (problem.extent[TIME], if self.network.hidden.is_empty() { problem.source_jumps() } else { Vec::new() });
+            (problem.extent[TIME], if self.network.hidden.is_empty() { &problem.source_jumps[..] } else { &[] });
         let divide = |ends: &[f64]| {
             let (first, length) = (ends[0], ends[1] - ends[0]);
             let count = (length / end * self.network.windows as f64).ceil();
             (0..count as usize).map(move |index| [index, index + 1].map(|edge| first + length * (edge as f64 / count)))
         };
-        [&[0.0], &jumps[..], &[end]].concat().windows(2).flat_map(divide).collect()
+        [&[0.0], jumps, &[end]].concat().windows(2).flat_map(divide).collect()
     }
 }

@@ -1,6 +1,6 @@
 //! Fills in whatever the file leaves out of the method, from the problem.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::growth::GROWTH;
 use super::sizing::{Sizing, bandwidth};
@@ -229,9 +229,9 @@ fn weights(typed: &BTreeMap<String, Value>, problem: &Problem, linear: bool) -> 
             .chain(problem.interfaces.first().map(|_| Term::Interface))
             .chain(problem.measurements.points.first().map(|_| Term::Data)),
     );
-    let names: Vec<&str> =
-        terms.iter().map(|term| problem.term_name(*term)).chain(["boundary", "scaled", "balance"]).collect();
-    if let Some(unknown) = typed.keys().find(|name| !names.contains(&name.as_str())) {
+    let others = ["boundary", "interface", "data", "scaled", "balance"];
+    let names: BTreeSet<&str> = terms.iter().map(|term| problem.term_name(*term)).chain(others).collect();
+    if let Some(unknown) = typed.keys().find(|name| !names.contains(name.as_str())) {
         return Err(Error::setting(format!("loss.{unknown}"), format!("unknown key; {}", suggest(unknown, &names))));
     }
     let scaled = typed
@@ -254,7 +254,7 @@ fn weights(typed: &BTreeMap<String, Value>, problem: &Problem, linear: bool) -> 
                 // An error in the equation adds up over every period that follows.
                 Term::Pde => 10.0,
                 // The misfit beside a jump stays on the face, and must not be traded for misfit that travels.
-                Term::Boundary(place) if problem.jumps_along(place) => 0.03,
+                Term::Boundary(place) if problem.rims.contains(&place) => 0.03,
                 // These features meet the equation far better than any measurement is known.
                 Term::Data => 1e-4,
                 _ => 1.0,

@@ -84,7 +84,7 @@ impl Sizing<'_> {
         let of_edge = |(_, area): (Place, f64)| {
             self.freedom_in(std::iter::repeat_n(area.powf(1.0 / across as f64) * self.problem.slowness(0), across))
         };
-        let edges = self.problem.edges().into_iter().map(of_edge).sum::<f64>() * self.freedom(duration);
+        let edges = self.problem.edges.iter().copied().map(of_edge).sum::<f64>() * self.freedom(duration);
         [edges, self.space_freedom(0.0)].map(|freedom| (if across == 0 { 2.5 } else { 2.0 } * freedom) as usize)
     }
 }

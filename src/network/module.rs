@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use burn::backend::Dispatch;
 use burn::module::{Module, Param};
-use burn::tensor::{DType, Tensor, TensorData};
+use burn::tensor::{DType, Tensor, TensorData, Transaction};
 
 use super::cpu::tiles;
 use super::device::Compute;
@@ -82,7 +82,14 @@ impl Mlp {
     pub fn loss_and_gradient(&self, batch: &Batch) -> (f64, Vec<f64>) {
         let loss = self.forward(batch);
         let gradient = self.gradient(&loss);
-        (download(loss)[0], download(gradient))
+        // One wait for the device brings both.
+        let [loss, gradient] = Transaction::default()
+            .register(loss.inner())
+            .register(gradient)
+            .execute()
+            .try_into()
+            .expect("two were asked for");
+        (widen(loss)[0], widen(gradient))
     }
 
     pub fn loss(&self, batch: &Batch) -> f64 {
@@ -121,8 +128,11 @@ fn upload(values: &[f64], compute: &Compute) -> Tensor<1> {
 }
 
 fn download(tensor: Tensor<1>) -> Vec<f64> {
-    let (dtype, data) = (tensor.dtype(), tensor.into_data());
-    match dtype {
+    widen(tensor.into_data())
+}
+
+fn widen(data: TensorData) -> Vec<f64> {
+    match data.dtype() {
         DType::F64 => bytemuck::pod_collect_to_vec(data.as_bytes()),
         _ => bytemuck::pod_collect_to_vec::<u8, f32>(data.as_bytes()).into_iter().map(f64::from).collect(),
     }

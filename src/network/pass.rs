@@ -31,7 +31,7 @@ pub struct Pass<'a, F> {
 pub fn tile_rows<F>(layout: &Layout, shape: Shape) -> usize {
     let units: usize = layout.layers.iter().map(|layer| layer.outputs).sum();
     let bytes_a_row = shape.span * (2 * shape.channels() + 1) * units * size_of::<F>();
-    ((1 << 20) / bytes_a_row).clamp(8_usize.div_ceil(shape.span), 128)
+    ((1 << 19) / bytes_a_row).clamp(8_usize.div_ceil(shape.span), 128)
 }
 
 impl<F: Real> Pass<'_, F> {

@@ -51,7 +51,10 @@ impl Problem {
         }
         problem.faces.iter_mut().zip(thin).for_each(|(face, thin)| face.is_within_earshot = thin);
         problem.frame.periods = spectrum.top * problem.extent[TIME] / std::f64::consts::TAU;
-        problem.zones = problem.find_zones();
+        (problem.zones, problem.edges, problem.source_jumps) =
+            (problem.find_zones(), problem.find_edges(), problem.find_source_jumps());
+        problem.rims =
+            problem.boundaries().map(|(place, _)| place).filter(|place| problem.jumps_along(*place)).collect();
         problem.divide_field(amplitude);
         maps.iter().for_each(|map| problem.add_drive(map));
         Ok(problem)
@@ -134,6 +137,9 @@ impl Reader<'_> {
             damping: Formula::default(),
             interfaces: Vec::new(),
             zones: Vec::new(),
+            edges: Vec::new(),
+            rims: Vec::new(),
+            source_jumps: Vec::new(),
             source: Formula::default(),
             initial_value: Formula::default(),
             initial_velocity: Formula::default(),

@@ -57,7 +57,13 @@ pub struct Problem {
     /// Where the medium jumps.
     pub interfaces: Vec<Surface>,
     pub zones: Vec<Zone>,
+    /// The boundaries and the interfaces, each with its size in space: a count in 1D, a length in 2D, an area in 3D.
+    pub edges: Vec<(Place, f64)>,
+    /// The boundaries whose value jumps somewhere along them, as at the rim of a piston.
+    pub rims: Vec<Place>,
     pub source: Formula,
+    /// The times at which the source jumps everywhere at once, as when it is switched off.
+    pub source_jumps: Vec<f64>,
     pub initial_value: Formula,
     pub initial_velocity: Formula,
     /// The low and the high face of each axis in turn.

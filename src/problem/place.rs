@@ -88,8 +88,7 @@ impl Problem {
         if self.inside.as_constant().is_some() { 1.0 } else { self.survey(place, 4096).len() as f64 / 4096.0 }
     }
 
-    /// Whether the value that drives a boundary jumps somewhere along it, as at the rim of a piston.
-    pub fn jumps_along(&self, place: Place) -> bool {
+    pub(super) fn jumps_along(&self, place: Place) -> bool {
         let Some(drive) = self.boundaries().find(|(own, _)| *own == place).and_then(|(_, boundary)| boundary.drive())
         else {
             return false;
@@ -110,8 +109,7 @@ impl Problem {
         })
     }
 
-    /// The times at which the source jumps everywhere at once, as when it is switched off.
-    pub fn source_jumps(&self) -> Vec<f64> {
+    pub(super) fn find_source_jumps(&self) -> Vec<f64> {
         let gates = self.source.gates(&[TIME]).into_iter().filter(|gate| !gate.depends_on_any(&[0, 1, 2]));
         let mut times = gates.map(|gate| gate.select(1.0, 0.0)).sum::<Formula>().switches(TIME, self.extent[TIME]);
         let (points, step) =
@@ -120,8 +118,7 @@ impl Problem {
         times
     }
 
-    /// The boundaries and the interfaces, each with its size in space: a count in 1D, a length in 2D, an area in 3D.
-    pub fn edges(&self) -> Vec<(Place, f64)> {
+    pub(super) fn find_edges(&self) -> Vec<(Place, f64)> {
         let area = |place: Place| match self.surface(place) {
             Some(surface) => surface.area,
             None => {

@@ -32,7 +32,7 @@ fn only_a_real_jump_is_an_interface() {
 #[test]
 fn a_round_wall_has_its_length_and_cuts_off_the_faces() {
     let problem = problem(&DISC);
-    let [(Place::Wall, length)] = problem.edges()[..] else { panic!("{:?}", problem.edges()) };
+    let [(Place::Wall, length)] = problem.edges[..] else { panic!("{:?}", problem.edges) };
     assert!(
         (length * problem.frame.length / TAU - 1.0).abs() < 1e-3
             && (problem.fill(Place::Start) - PI / 4.0).abs() < 5e-3

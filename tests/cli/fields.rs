@@ -30,6 +30,7 @@ fn points_are_read_as_people_and_spreadsheets_save_them() {
         "\u{feff}X;T\r\n0,5;0,125\r\n;\r\n0,25;1\r\n".into(),
         "Probe positions, 2 March\n\n t , x \n0.125, 0.5\n1, .25".into(),
         "x [mm]\tt (ms)\tu\n500\t125\t9\n250\t1e3\t9\n".into(),
+        "X [MM],T [MS]\n500,125\n250,1000\n".into(),
         "# x,t\n\"0.5\",\"0,125\"\n0.25,1,\n".into(),
         utf16("\u{feff}x\tt\n0.5\t0.125\n0.25\t1\n"),
     ] {

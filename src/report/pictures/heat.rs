@@ -88,7 +88,9 @@ impl Heat<'_> {
     }
 
     pub fn draw_bar(&self, area: &Area, scale: &Scale) -> Drawn {
-        let range = self.centre - self.reach..self.centre + self.reach;
+        // Ticks are chosen among numbers near 1; an error may be below the rounding of those.
+        let decade = 10f64.powf(self.reach.log10().floor());
+        let range = (self.centre - self.reach) / decade..(self.centre + self.reach) / decade;
         area.draw_text(&scale.label(), &FONT.into(), (0, 10))?;
         let mut builder = ChartBuilder::on(area);
         builder.margin_top(34).margin_bottom(50).right_y_label_area_size(BAR - 14);
@@ -96,7 +98,7 @@ impl Heat<'_> {
         chart.draw_series([paint(chart.plotting_area().dim_in_pixel(), (0.0, range.end), |_, up| 2.0 * up - 1.0)])?;
         let mut mesh = chart.configure_mesh();
         mesh.disable_mesh().label_style(FONT).y_labels(7);
-        Ok(mesh.y_label_formatter(&|y| format!("  {}", scale.tick(y))).draw()?)
+        Ok(mesh.y_label_formatter(&|y| format!("  {}", scale.tick(&(y * decade)))).draw()?)
     }
 
     /// The panel, with its colour bar on the right.

@@ -9,7 +9,7 @@ use crate::config::Constant;
 use crate::error::{Error, Result};
 use crate::norms::rms;
 use crate::optimize::dense::product;
-use crate::simd::difference;
+use crate::simd::{difference, dot};
 
 /// Each try is a third as long as the one before.
 const TRIES: i32 = 5;
@@ -59,7 +59,7 @@ impl Descent<'_> {
     }
 
     pub fn step(&mut self, mut fit: Fit) -> Result<Fit> {
-        let (Solver { config, study, .. }, count) = (self.solver, self.solver.config.unknowns.constants.len());
+        let (study, count) = (self.solver.study, self.solver.study.bounds.len());
         let solved = self.solved.take().map_or_else(|| self.solver.solve(&fit.estimate, self.grade), Ok)?;
         let mut jacobian = Mat::zeros(solved.residuals.len(), fit.estimate.len());
         if !study.maps.is_empty() {
@@ -85,9 +85,8 @@ impl Descent<'_> {
         let smoothness = study.fitted.smoothness(&residuals).clamp(0.0, 0.99);
         let widen = |error: Option<f64>| Some(error? * ((1.0 + smoothness) / (1.0 - smoothness)).sqrt());
         fit.standard_errors = model.standard_errors(&step).into_iter().map(widen).collect();
-        let may_move =
-            |(i, constant): (usize, &Constant)| fit.estimate[i] != constant.bounds[usize::from(step.change[i] > 0.0)];
-        let free: Vec<bool> = config.unknowns.constants.iter().enumerate().map(may_move).collect();
+        let may_move = |(i, bounds): (usize, &[f64; 2])| fit.estimate[i] != bounds[usize::from(step.change[i] > 0.0)];
+        let free: Vec<bool> = study.bounds.iter().enumerate().map(may_move).collect();
         if free != all {
             step = Linearised { free: &free, ..model }.step().ok_or_else(lost)?;
         }
@@ -105,7 +104,11 @@ impl Descent<'_> {
             // A smoother map may fit a little worse, if the linear model says that it should.
             let is_better =
                 |(_, solved): &(_, Solved)| rms(&solved.residuals) < size.max(expected + 0.5 * (expected - size));
-            if let Some((estimate, solved)) = (0..TRIES).filter_map(attempt).find(is_better) {
+            // While an amplitude is far off, so are the derivatives by all else. Then one constant alone may do better.
+            let alone = (count > 1 && fit.misfit > 0.5).then(|| best_alone(&jacobian, count, &residuals)).flatten();
+            let alone = alone.and_then(|change| self.advance(&fit.estimate, &change, 1.0)).filter(is_better);
+            let steps = alone.into_iter().chain((0..TRIES).filter_map(attempt).find(is_better));
+            if let Some((estimate, solved)) = steps.min_by(|a, b| rms(&a.1.residuals).total_cmp(&rms(&b.1.residuals))) {
                 // Far from any good fit, steps only creep. And maps that did as foreseen need no further step.
                 let creeps = !self.is_final && count > 0 && rms(&solved.residuals) > 0.99 * size;
                 let surprise = ColRef::from_slice(&difference(&solved.residuals, &foreseen)).norm_l2();
@@ -127,16 +130,7 @@ impl Descent<'_> {
     /// The estimate `length` along `change`, within the bounds, and its solve; `None` if the problem there is not valid.
     fn advance(&self, from: &[f64], change: &[f64], length: f64) -> Option<(Vec<f64>, Solved)> {
         let mut to: Vec<f64> = from.iter().zip(change).map(|(from, change)| from + length * change).collect();
-        let constants = &self.solver.config.unknowns.constants;
-        to.iter_mut().zip(constants).for_each(|(to, Constant { bounds: [low, high], .. })| *to = to.clamp(*low, *high));
-        if let Ok(solved) = self.solver.solve(&to, self.grade) {
-            return Some((to, solved));
-        }
-        // A speed or a damping cannot change its sign.
-        let mut crossed =
-            to.iter_mut().zip(&from[..constants.len()]).filter(|(to, from)| **to < 0.0 && **from >= 0.0).peekable();
-        crossed.peek()?;
-        crossed.for_each(|(to, from)| *to = 0.1 * from);
+        to.iter_mut().zip(&self.solver.study.bounds).for_each(|(to, [low, high])| *to = to.clamp(*low, *high));
         self.solver.solve(&to, self.grade).ok().map(|solved| (to, solved))
     }
 
@@ -165,4 +159,15 @@ impl Descent<'_> {
         }
         Col::zeros(residuals.len())
     }
+}
+
+/// The step in one of the first `count` unknowns that lowers the linearised misfit most.
+fn best_alone(jacobian: &Mat<f64>, count: usize, residuals: &[f64]) -> Option<Vec<f64>> {
+    let fit = |index: usize| {
+        let column = jacobian.col_as_slice(index);
+        let change = dot(column, residuals) / dot(column, column);
+        change.is_finite().then(|| (change * dot(column, residuals), index, change))
+    };
+    let (_, index, change) = (0..count).filter_map(fit).max_by(|a, b| a.0.total_cmp(&b.0))?;
+    Some((0..jacobian.ncols()).map(|other| if other == index { change } else { 0.0 }).collect())
 }

@@ -69,6 +69,8 @@ impl<'a> Solver<'a> {
         let (typed, problem) = self.study.at(self.config, estimate)?;
         let stage = Stage { regularization: Some(REGULARIZATION), ..Stage::plain(Optimizer::LeastSquares) };
         let mut settings = Settings { seed: typed.seed, stage: vec![stage], ..Settings::default() };
+        // Fronts move with a map, and its sensitivities hold all but the network's weights still.
+        settings.constraints.fronts = self.study.maps.first().map(|_| false);
         let mut plan = |share: &f64| {
             settings.auto.effort = Some(share * typed.auto.effort.unwrap_or(1.0));
             Method::plan(&settings, &problem, level)

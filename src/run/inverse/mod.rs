@@ -10,7 +10,7 @@ mod step;
 #[cfg(test)]
 mod tests;
 
-use crate::config::{Config, Settings};
+use crate::config::{Config, Constant, Settings};
 use crate::error::{Error, Result, require};
 use crate::method::DEFAULT_SEED;
 use crate::problem::{Filled, Measurements, Problem, UnknownMap};
@@ -24,6 +24,8 @@ const MAX_SENSITIVITIES: usize = 1 << 28;
 /// A config's measurements and unknowns. An *estimate* lists the constants in SI, then each map's coefficients.
 #[derive(Default)]
 pub struct Study {
+    /// Each constant's own, and 0 below if the problem is not valid beyond that, as for a damping.
+    bounds: Vec<[f64; 2]>,
     pub maps: Vec<UnknownMap>,
     pub fitted: std::sync::Arc<Measurements>,
     pub held_out: Measurements,
@@ -68,7 +70,19 @@ impl Study {
             "data.file",
             "has too few rows; give more than there are unknowns",
         )?;
-        Ok(Self { maps, fitted: fitted.into(), held_out })
+        let bounds = |(index, constant): (usize, &Constant)| {
+            let mut values: Vec<f64> = unknowns.constants.iter().map(|constant| constant.guess).collect();
+            values[index] = -1e-3 * constant.scale(0.0).unwrap_or(1.0);
+            let is_valid = config.settings_at(&values).and_then(|(settings, _)| Problem::new(&settings)).is_ok();
+            let [low, high] = constant.bounds;
+            [if is_valid || constant.guess < 0.0 { low } else { low.max(0.0) }, high]
+        };
+        Ok(Self {
+            bounds: unknowns.constants.iter().enumerate().map(bounds).collect(),
+            maps,
+            fitted: fitted.into(),
+            held_out,
+        })
     }
 
     pub fn guess(&self, config: &Config) -> Vec<f64> {

@@ -109,7 +109,7 @@ impl Search<'_> {
     }
 }
 
-/// Of some evenly spread starts, the one whose field is most like the measurements in shape, whatever its size.
+/// Of some evenly spread starts, the one whose field is most like the measurements in shape, whatever its size and sign.
 fn scan(solver: &Solver, grade: Grade, base: &[f64], starts: std::ops::Range<usize>) -> Option<Vec<f64>> {
     let (constants, measured) = (&solver.config.unknowns.constants, &solver.study.fitted.values);
     let mut shifts = random(solver.config.settings.seed.unwrap_or(DEFAULT_SEED), Stream::Scan);
@@ -121,7 +121,8 @@ fn scan(solver: &Solver, grade: Grade, base: &[f64], starts: std::ops::Range<usi
             *value = within_range(constant, fractions[start]).unwrap_or(*value);
         }
         let field = difference(measured, &solver.solve(&estimate, grade).ok()?.residuals);
-        Some((dot(&field, measured) / dot(&field, &field).sqrt(), estimate)).filter(|(cosine, _)| cosine.is_finite())
+        Some((dot(&field, measured).abs() / dot(&field, &field).sqrt(), estimate))
+            .filter(|(cosine, _)| cosine.is_finite())
     };
     starts.filter_map(likeness).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, estimate)| estimate)
 }

@@ -36,7 +36,7 @@ fn standing(x: f64, t: f64) -> f64 {
 
 #[test]
 fn constants_are_found_from_guesses_that_slip_a_cycle_under_any_optimiser() {
-    let unknown = ["constants.a={guess=0.5}", "medium.speed={guess=1}", "initial.u=a*sin(5*pi*x)"];
+    let unknown = ["constants.a={guess=-0.1}", "medium.speed={guess=1}", "initial.u=a*sin(5*pi*x)"];
     for stage in [
         "stage=[]",
         "stage=[{optimizer='adam', steps=3}, {optimizer='lbfgs', steps=3}, {optimizer='gauss_newton', steps=1}]",
@@ -95,7 +95,7 @@ fn measurements_stand_in_for_a_missing_condition() {
 fn the_sensitivities_to_maps_match_finite_differences() {
     let settings = [
         "medium.speed={unknown=true, guess=1, spacing=0.2}",
-        "initial={u={unknown=true, guess='sin(3*x)', spacing=0.2}, u_t={unknown=true, spacing=0.15, where='0.3 < x < 0.7'}}",
+        "initial={u={unknown=true, guess='exp(-((x - 0.5)/0.13)^2)', spacing=0.2}, u_t={unknown=true, spacing=0.15, where='0.3 < x < 0.7'}}",
         "boundary={x_min={type='neumann', value={unknown=true, spacing=0.2}}, x_max='absorbing'}",
         "domain.t=[0, 2]",
     ];
