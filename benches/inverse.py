@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+
 from common import ROOT, options, output
 
 EXAMPLES, FIND_SPEED = ROOT / "configs/examples", ROOT / "benches/cases/find_speed.toml"

@@ -64,7 +64,7 @@ def limits(binary: str, scratch: Path) -> bool:
     def many(entry: str, count: int) -> str:
         return ",".join(entry.replace("#", str(index)) for index in range(count))
 
-    cases = {
+    cases: dict[str, list[str | Path]] = {
         "problem file": ["train", scratch / "big.toml"],
         "map": train(f"medium.speed={{file='{scratch}/big.npy'}}"),
         "points file": ["fdm", STRING, "--points", scratch / "big.csv"],

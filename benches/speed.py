@@ -2,8 +2,8 @@
 
     python benches/speed.py target/release/pinnwave [PART]... > speed.csv
 
-Run it on Linux, with `perf` and a Python that has benches/peers/requirements.txt. The exit status is 0 when every
-target is met.
+Run it on Linux, with `perf`, GNU `time` and a Python that has benches/peers/requirements.txt.
+The exit status is 0 when every target is met.
 """
 
 import argparse
@@ -12,13 +12,13 @@ import os
 import re
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from itertools import pairwise
 from pathlib import Path
 from statistics import median
 
 import numpy as np
+
 from common import ROOT, options, output
 from timing import DEEPXDE, PAPER, PAPER_NETWORK, Bench, network, peer, peer_step
 
@@ -32,18 +32,6 @@ def box(bench: Bench, dimensions: int, speed: str = "1") -> Path:
     path = bench.scratch / f"box{dimensions}.toml"
     path.write_text("\n".join([*lines, 'boundary.default = "dirichlet"']))
     return path
-
-
-def matrix_rate(precision: str) -> float:
-    """GFLOP/s of a large product in NumPy."""
-    a = np.ones((2048, 2048), dtype=precision.replace("f", "float"))
-
-    def seconds() -> float:
-        start = time.perf_counter()
-        a @ a
-        return time.perf_counter() - start
-
-    return 2 * 2048**3 / min(seconds() for _ in range(8)) / 1e9
 
 
 def adam(bench: Bench) -> None:
@@ -61,6 +49,8 @@ def adam(bench: Bench) -> None:
 
 def shapes(bench: Bench) -> None:
     """The JAX script has tanh in 1D only, so for other shapes its time is that of the same layers and points."""
+    rates = peer("matrix_rate.py")
+    bench.note("the machine's matrix rate", f"{rates['f32']:.0f} GFLOP/s in f32; {rates['f64']:.0f} in f64")
     for width, depth, points, precision, activation, dimensions in [
         (16, 4, 1000, "f32", "tanh", 1),
         (20, 5, 100_000, "f32", "tanh", 1),
@@ -85,7 +75,7 @@ def shapes(bench: Bench) -> None:
         config = PAPER if dimensions == 1 else box(bench, dimensions)
         ours = median(bench.steps(hidden, {"adam": steps}, *settings, config=config)[0] for _ in range(ROUNDS))
         ratio = peer_step("script", hidden, steps, points, *["--f64"] * (precision == "f64")) / ours
-        share = flops / ours / 1e6 / matrix_rate(precision)
+        share = flops / ours / 1e6 / rates[precision]
         work = f"Adam step {depth} x {width} {activation} {precision}, {points} points in {dimensions}D"
         figure = f"{ours:.3g} ms; {ratio:.1f}x JAX; {share:.0%} of the matrix rate"
         bench.note(work, figure, "2x or 85%", ratio >= 2 or share >= 0.85)

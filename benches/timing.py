@@ -3,7 +3,6 @@
 import csv
 import json
 import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -38,16 +37,9 @@ class Bench:
     rows: list[list[str]] = field(default_factory=list)
 
     def run(self, *arguments: str | Path) -> Measured:
-        with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as log:
-            start = time.perf_counter()
-            process = subprocess.Popen([self.binary, *arguments], stdout=out, stderr=log)
-            _, status, usage = os.wait4(process.pid, 0)
-            seconds = time.perf_counter() - start
-            out.seek(0)
-            log.seek(0)
-            if status:
-                raise SystemExit(f"{arguments} failed:\n{log.read()}")
-            return Measured(out.read(), seconds, usage.ru_maxrss / 1024)
+        start, memory = time.perf_counter(), self.scratch / "memory"
+        text = output("time", "--format", "%M", "--output", memory, self.binary, *arguments)
+        return Measured(text, time.perf_counter() - start, int(memory.read_text()) / 1024)
 
     def train(self, config: Path, settings: Sequence[str], *arguments: str) -> Measured:
         out = tempfile.mkdtemp(dir=self.scratch)

@@ -177,6 +177,18 @@ impl Formula {
             Op::Subtract => Some([part(&a[0])?, part(&-a[1].clone())?].concat()),
             Op::Multiply => product(&a[0], &a[1]),
             Op::Divide if unmixed(&a[1]) => product(&a[0], &(1.0 / &a[1])),
+            Op::Call(function @ (Function::Exp | Function::Sin | Function::Cos)) => {
+                // The argument must be f(x, y, z) + g(t).
+                let terms = part(&a[0])?.into_iter().map(|(f, g)| f * g);
+                let (g, f): (Vec<_>, Vec<_>) = terms.partition(|term| term.depends_on(TIME));
+                let [f, g]: [Formula; 2] = [f, g].map(|terms| terms.into_iter().sum());
+                let rule = |first: Function, second: Function| (f.call(first), g.call(second));
+                unmixed(&g).then(|| match function {
+                    Function::Exp => vec![rule(function, function)],
+                    Function::Sin => vec![rule(function, Function::Cos), rule(Function::Cos, function)],
+                    _ => vec![rule(function, function), (-f.call(Function::Sin), g.call(Function::Sin))],
+                })
+            }
             Op::Select if unmixed(&a[0]) => {
                 let branch = |(f, g): (Formula, Formula), open: bool| {
                     let gated = |h: Formula| if open { a[0].select(h, 0.0) } else { a[0].select(0.0, h) };

@@ -100,3 +100,14 @@ fn softening_keeps_the_long_waves_of_an_edge_and_removes_the_short() {
         |k: f64| points.iter().zip(&slopes).map(|(point, slope)| 1e-3 * slope * (k * point[0]).cos()).sum::<f64>();
     assert!((gain(0.0) - 1.0).abs() < 1e-12 && (gain(25.0) - 1.0).abs() < 0.02 && gain(60.0).abs() < 0.01);
 }
+
+#[test]
+fn travelling_sines_and_pulses_in_space_and_time_separate() {
+    for (text, count) in [("sin(3*(x - 2*t))", 2), ("cos(x^2 + t)", 2), ("exp(-x^2 - (t - 1)^2/3)", 1)] {
+        let (whole, point) = (formula(text), [0.3, 0.0, 0.0, 0.8]);
+        let pairs = whole.separated().unwrap();
+        let sum: Formula = pairs.iter().map(|(f, g)| f * g).sum();
+        assert!(pairs.len() == count && (sum.value(point) - whole.value(point)).abs() < 1e-14, "{text}");
+    }
+    assert!(formula("exp(-(x - t)^2)").separated().is_none());
+}

@@ -238,7 +238,7 @@ fn taking_slabs_through_several_steps_at_once_changes_nothing() {
         "domain.y=[0, 1]",
         "medium={speed='1 + 0.2*x*y', density=2, region=[{where='x + y > 1.3', density=3, damping=2}]}",
         "initial.u=cos(3*x + 5*y)",
-        "source=[{value='x*y*sin(40*t)'}, {value='sin(9*x + 7*y - 30*t)'}]",
+        "source=[{value='x*y*sin(40*t)'}, {value='sin(9*x + 7*y - 30*t*x)'}]",
         "boundary={x_min={type='velocity', value='y'}, x_max={type='dirichlet', value='y*t'}, y_min='neumann', y_max='absorbing'}",
     ];
     let problem = problem(&settings);
