@@ -47,7 +47,7 @@ pub enum Command {
     Sweep(Sweep),
     /// Solve a problem with the leapfrog solver
     #[command(after_help = "Examples:
-  pinnwave fdm drum.toml --out drum.vti
+  pinnwave fdm drum.toml --out drum.pvd
   pinnwave fdm string.toml --sensors positions.csv --noise 0.02 --out traces.csv")]
     Fdm {
         /// The problem file [default: the paper's problem]
@@ -172,7 +172,7 @@ pub struct FieldOutput {
     /// Record the largest |u| over time
     #[arg(long)]
     pub peak: bool,
-    /// A .csv, .npy or .vti file [default: standard output with --points or --sensors, else a new folder under results/]
+    /// A .csv, .npy, .vti or .pvd file [default: standard output with --points or --sensors, else a new folder under results/]
     #[arg(long, value_name = "FILE")]
     pub out: Option<PathBuf>,
     /// Replace the --out file if it exists

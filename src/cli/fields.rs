@@ -1,6 +1,6 @@
 //! `fdm` and `predict`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use rand::RngExt;
@@ -13,12 +13,11 @@ use crate::config::points::{self, Wanted};
 use crate::config::units::Dimension;
 use crate::config::{Config, Override, examples};
 use crate::error::{Error, Result};
-use crate::files::{has_extension, write_whole};
 use crate::formula::{Point, TIME};
 use crate::method::DEFAULT_SEED;
 use crate::problem::{Frame, Problem, Scope};
 use crate::reference::{Reading, Reference};
-use crate::report::field::Sites;
+use crate::report::field::{Sites, images_folder, is_vtk};
 use crate::run::folder::{Entry, Folder};
 use crate::run::{Model, store};
 use crate::sampling::{Stream, random};
@@ -72,17 +71,17 @@ pub fn predict(folder: &Path, output: &FieldOutput, json: bool) -> Result<()> {
 /// Reads the points, once it is known that the answer has somewhere to go.
 /// `nodes` is the user's own grid, if there is one, with the time levels last.
 fn sites(output: &FieldOutput, frame: &Frame, nodes: Option<Vec<usize>>) -> Result<Sites> {
-    if let Some(out) =
-        output.out.as_ref().filter(|out| !output.force && out.metadata().is_ok_and(|file| file.len() > 0))
-    {
+    let targets = output.out.iter().flat_map(|out| [Some(out.clone()), images_folder(out)]).flatten();
+    let is_taken = |out: &PathBuf| out.metadata().is_ok_and(|found| found.is_dir() || found.len() > 0);
+    if let Some(out) = targets.filter(|_| !output.force).find(is_taken) {
         return Err(Error::input(out.display(), "exists already; name a new file, or add --force to replace it"));
     }
-    if output.out.as_ref().is_some_and(|out| has_extension(out, "vti"))
+    if output.out.as_ref().is_some_and(|out| is_vtk(out))
         && output.points.as_ref().or(output.sensors.as_ref()).is_some()
     {
         return Err(Error::input(
             "--out",
-            "a .vti file holds a grid; leave out --points and --sensors, or write .csv or .npy",
+            "a VTK file holds a grid; leave out --points and --sensors, or write .csv or .npy",
         ));
     }
     if let Some(path) = &output.points {
@@ -147,15 +146,7 @@ fn deliver(
     mut facts: Option<Value>,
 ) -> Result<()> {
     let path = match (&output.out, output.points.as_ref().or(output.sensors.as_ref()), &mut facts) {
-        (Some(path), ..) => {
-            path.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(|cause| Error::write(path, cause))?;
-            write_whole(path, |file| match path {
-                _ if has_extension(path, "npy") => sites.write_npy(file, &frame.axes, values),
-                _ if has_extension(path, "vti") => sites.write_vti(file, values),
-                _ => sites.write_csv(file, values),
-            })?;
-            path.clone()
-        }
+        (Some(path), ..) => sites.save(path, &frame.axes, values).map(|()| path.clone())?,
         (None, None, _) => {
             let folder = Folder::claim(None, name, Entry::New)?;
             folder.write("field.csv", |file| sites.write_csv(file, values)).map(|()| folder.path.join("field.csv"))?

@@ -1,15 +1,18 @@
-//! A field at the user's points or on a grid, as CSV or .npy.
+//! A field at the user's points or on a grid, as CSV, .npy or VTK.
 
 use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
 use ndarray::{Array2, ArrayViewD};
 use ndarray_npy::WriteNpyExt;
 use rayon::prelude::*;
 
-use super::as_text;
+use super::{as_text, vtk};
 use crate::config::points::{Axis, PointTable};
+use crate::error::{Error, Result};
+use crate::files::{has_extension, write_whole};
 use crate::formula::Point;
-use crate::problem::Frame;
+use crate::problem::{Frame, rounded};
 
 /// Rows that one thread turns into text at a time.
 const BLOCK: usize = 1 << 13;
@@ -28,6 +31,16 @@ pub enum Sites {
     },
 }
 
+/// Whether the file is of a kind that holds a grid only.
+pub fn is_vtk(path: &Path) -> bool {
+    has_extension(path, "vti") || has_extension(path, "pvd")
+}
+
+/// Where the images of a .pvd file go.
+pub fn images_folder(path: &Path) -> Option<PathBuf> {
+    has_extension(path, "pvd").then(|| path.with_extension("images"))
+}
+
 impl Sites {
     pub fn product(frame: &Frame, positions: Vec<Point>, nodes: Option<Vec<usize>>, times: Option<Vec<f64>>) -> Self {
         let Some(each) = &times else {
@@ -40,6 +53,32 @@ impl Sites {
     pub fn points(&self) -> &[Point] {
         let (Self::Table(PointTable { points, .. }) | Self::Product { points, .. }) = self;
         points
+    }
+
+    /// Writes the file in the format of its ending. A .pvd file comes with a folder of images, one for each time.
+    pub fn save(&self, path: &Path, axes: &[Axis], values: &[f64]) -> Result<()> {
+        let create = |folder: &Path| std::fs::create_dir_all(folder).map_err(|cause| Error::write(path, cause));
+        path.parent().map_or(Ok(()), create)?;
+        let (times, nodes) = match self {
+            Self::Product { times, nodes: Some(nodes), .. } if is_vtk(path) => (times, nodes),
+            _ if has_extension(path, "npy") => return write_whole(path, |file| self.write_npy(file, axes, values)),
+            _ => return write_whole(path, |file| self.write_csv(file, values)),
+        };
+        let levels = times.as_deref().unwrap_or(&[0.0]).iter().zip(values.chunks(nodes.iter().product()));
+        let Some(folder) = images_folder(path) else {
+            let name =
+                |time: &f64| if times.is_some() { format!("u at t = {}", rounded(*time, 9)) } else { "u".into() };
+            let arrays: Vec<_> = levels.map(|(time, level)| (name(time), level)).collect();
+            return write_whole(path, |file| vtk::write_image(file, axes, nodes, &arrays));
+        };
+        create(&folder)?;
+        let mut images = Vec::new();
+        for (index, (time, level)) in levels.enumerate() {
+            let name = format!("{index}.vti");
+            write_whole(&folder.join(&name), |file| vtk::write_image(file, axes, nodes, &[("u".into(), level)]))?;
+            images.push((*time, format!("{}/{name}", folder.file_name().unwrap_or_default().display())));
+        }
+        write_whole(path, |file| vtk::write_series(file, &images))
     }
 
     /// One row for each point, with the shortest digits that read back as the same number.
@@ -75,7 +114,7 @@ impl Sites {
     }
 
     /// A grid is an array with time first. Anything else has a row for each point: its coordinates along `axes`, then u.
-    pub fn write_npy(&self, out: impl Write, axes: &[Axis], values: &[f64]) -> io::Result<()> {
+    fn write_npy(&self, out: impl Write, axes: &[Axis], values: &[f64]) -> io::Result<()> {
         let rows = |axes: &[Axis]| {
             let entry = |(row, column): (usize, usize)| {
                 axes.get(column).map_or(values[row], |axis: &Axis| self.points()[row][axis.index])

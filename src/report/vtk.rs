@@ -5,37 +5,35 @@ use std::io::{self, Write};
 use base64::prelude::*;
 use ndarray::ArrayViewD;
 
-use super::field::Sites;
+use crate::config::points::Axis;
 
-impl Sites {
-    /// One file holds every time. Only a regular grid can be written.
-    pub fn write_vti(&self, mut out: impl Write, values: &[f64]) -> io::Result<()> {
-        let Self::Product { columns, times, nodes: Some(nodes), .. } = self else {
-            return Err(io::ErrorKind::InvalidInput.into());
-        };
-        let along = |of: &dyn Fn(usize) -> String, none: &str| {
-            (0..3).map(|axis| if axis < nodes.len() { of(axis) } else { none.to_owned() }).collect::<Vec<_>>().join(" ")
-        };
-        let extent = along(&|axis| format!("0 {}", nodes[axis] - 1), "0 0");
-        let origin = along(&|axis| format!("{:e}", columns[axis].low), "0");
-        let spacing =
-            along(&|axis| format!("{:e}", (columns[axis].high - columns[axis].low) / (nodes[axis] - 1) as f64), "1");
-        let listed: Vec<String> = times.iter().flatten().map(|time| format!("{time:e}")).collect();
-        let steps = times.as_ref().map_or(String::new(), |_| format!(r#" TimeValues="{}""#, listed.join(" ")));
-        writeln!(out, r#"<VTKFile type="ImageData" version="1.0" byte_order="LittleEndian" header_type="UInt64">"#)?;
-        writeln!(out, r#"<ImageData WholeExtent="{extent}" Origin="{origin}" Spacing="{spacing}"{steps}>"#)?;
-        writeln!(out, r#"<Piece Extent="{extent}"><PointData Scalars="u">"#)?;
-        for (index, level) in values.chunks(nodes.iter().product()).enumerate() {
-            // In VTK the first axis varies fastest.
-            let turned = ArrayViewD::from_shape(&nodes[..], level).map_err(io::Error::other)?.reversed_axes();
-            let bytes = (8 * level.len() as u64)
-                .to_le_bytes()
-                .into_iter()
-                .chain(turned.iter().flat_map(|value| value.to_le_bytes()));
-            let step = times.as_ref().map_or(String::new(), |_| format!(r#" TimeStep="{index}""#));
-            let text = BASE64_STANDARD.encode(bytes.collect::<Vec<u8>>());
-            writeln!(out, r#"<DataArray type="Float64" Name="u" format="binary"{step}>{text}</DataArray>"#)?;
-        }
-        writeln!(out, "</PointData></Piece></ImageData></VTKFile>")
+/// One image with `nodes` along `axes`, of which the last varies fastest in the arrays, each of which has a name.
+pub fn write_image(mut out: impl Write, axes: &[Axis], nodes: &[usize], arrays: &[(String, &[f64])]) -> io::Result<()> {
+    let along = |of: &dyn Fn(usize) -> String, none: &str| {
+        (0..3).map(|axis| if axis < nodes.len() { of(axis) } else { none.to_owned() }).collect::<Vec<_>>().join(" ")
+    };
+    let extent = along(&|axis| format!("0 {}", nodes[axis] - 1), "0 0");
+    let origin = along(&|axis| axes[axis].low.to_string(), "0");
+    let spacing = along(&|axis| ((axes[axis].high - axes[axis].low) / (nodes[axis] - 1) as f64).to_string(), "1");
+    writeln!(out, r#"<VTKFile type="ImageData" version="1.0" byte_order="LittleEndian" header_type="UInt64">"#)?;
+    writeln!(out, r#"<ImageData WholeExtent="{extent}" Origin="{origin}" Spacing="{spacing}">"#)?;
+    writeln!(out, r#"<Piece Extent="{extent}"><PointData Scalars="{}">"#, arrays[0].0)?;
+    for (name, values) in arrays {
+        // In VTK the first axis varies fastest.
+        let turned = ArrayViewD::from_shape(nodes, values).map_err(io::Error::other)?.reversed_axes();
+        let length = (8 * values.len() as u64).to_le_bytes();
+        let bytes: Vec<u8> = length.into_iter().chain(turned.iter().flat_map(|value| value.to_le_bytes())).collect();
+        let text = BASE64_STANDARD.encode(bytes);
+        writeln!(out, r#"<DataArray type="Float64" Name="{name}" format="binary">{text}</DataArray>"#)?;
     }
+    writeln!(out, "</PointData></Piece></ImageData></VTKFile>")
+}
+
+/// The index of a series of images: the time and the file of each.
+pub fn write_series(mut out: impl Write, images: &[(f64, String)]) -> io::Result<()> {
+    writeln!(out, r#"<VTKFile type="Collection" version="1.0"><Collection>"#)?;
+    for (time, file) in images {
+        writeln!(out, r#"<DataSet timestep="{time}" file="{}"/>"#, html_escape::encode_double_quoted_attribute(file))?;
+    }
+    writeln!(out, "</Collection></VTKFile>")
 }

@@ -43,14 +43,11 @@ fn every_run_has_its_pictures_in_a_page_that_needs_no_other_file() {
 fn a_grid_goes_to_vtk_with_its_first_axis_fastest() {
     use base64::prelude::*;
     let desk = Desk::new();
-    desk.stdout("fdm string.toml --set domain.y=[1,3] --set initial.u=x+10*y --set boundary.default=neumann --set reference.cells=[4,8] --snapshots 0,1 --out field.vti");
-    let text = desk.text("field.vti");
-    assert!(
-        text.contains(r#"WholeExtent="0 4 0 8 0 0" Origin="0e0 1e0 0" Spacing="2.5e-1 2.5e-1 1" TimeValues="0e0 1e0""#),
-        "{text}"
-    );
-    let bytes =
-        BASE64_STANDARD.decode(text.split("TimeStep=\"0\">").nth(1).unwrap().split('<').next().unwrap()).unwrap();
+    desk.stdout("fdm string.toml --set domain.y=[1,3] --set initial.u=x+10*y --set boundary.default=neumann --set reference.cells=[4,8] --snapshots 0,1 --out field.pvd");
+    assert!(desk.text("field.pvd").contains(r#"timestep="1" file="field.images/1.vti""#));
+    let text = desk.text("field.images/0.vti");
+    assert!(text.contains(r#"WholeExtent="0 4 0 8 0 0" Origin="0 1 0" Spacing="0.25 0.25 1""#), "{text}");
+    let bytes = BASE64_STANDARD.decode(text.split("binary\">").nth(1).unwrap().split('<').next().unwrap()).unwrap();
     let values: Vec<f64> = bytemuck::pod_collect_to_vec(&bytes[8..]);
     assert_close(&[values[0], values[1], values[5], values.len() as f64], &[10.0, 10.25, 12.5, 45.0], 1e-12);
 }
