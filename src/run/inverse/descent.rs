@@ -101,16 +101,15 @@ impl Descent<'_> {
         fit.settled = true;
         if moved.norm_l2() > if self.is_final || count == 0 { negligible } else { 3.0 * negligible }.max(floor) {
             let attempt = |power: i32| self.advance(&fit.estimate, &step.change, 3f64.powi(-power));
-            // A smoother map may fit a little worse, if the linear model says that it should.
-            let is_better =
-                |(_, solved): &(_, Solved)| rms(&solved.residuals) < size.max(expected + 0.5 * (expected - size));
+            let worst = worst_acceptable(size, expected, self.grade.error * rms(&study.fitted.values));
+            let is_better = |(_, solved): &(_, Solved)| rms(&solved.residuals) < worst;
             // While an amplitude is far off, so are the derivatives by all else. Then one constant alone may do better.
             let alone = (count > 1 && fit.misfit > 0.5).then(|| best_alone(&jacobian, count, &residuals)).flatten();
             let alone = alone.and_then(|change| self.advance(&fit.estimate, &change, 1.0)).filter(is_better);
             let steps = alone.into_iter().chain((0..TRIES).filter_map(attempt).find(is_better));
             if let Some((estimate, solved)) = steps.min_by(|a, b| rms(&a.1.residuals).total_cmp(&rms(&b.1.residuals))) {
                 // Far from any good fit, steps only creep. And maps that did as foreseen need no further step.
-                let creeps = !self.is_final && count > 0 && rms(&solved.residuals) > 0.99 * size;
+                let creeps = rms(&solved.residuals) > size * if self.is_final || count == 0 { 1.0 } else { 0.99 };
                 let surprise = ColRef::from_slice(&difference(&solved.residuals, &foreseen)).norm_l2();
                 (fit.estimate, fit.settled) = (estimate, creeps || count == 0 && surprise < 3.0 * negligible);
                 self.judge(&mut fit, &solved.residuals);
@@ -161,6 +160,12 @@ impl Descent<'_> {
     }
 }
 
+/// The largest residual, in root mean square, that a step may leave. A smoother map fits a little worse, as the linear
+/// model expects. And each estimate gets a network of its own, whose error can hide what a last small step gains.
+fn worst_acceptable(before: f64, expected: f64, network_error: f64) -> f64 {
+    before.max(expected + 0.5 * (expected - before)).hypot(0.3 * network_error)
+}
+
 /// The step in one of the first `count` unknowns that lowers the linearised misfit most.
 fn best_alone(jacobian: &Mat<f64>, count: usize, residuals: &[f64]) -> Option<Vec<f64>> {
     let fit = |index: usize| {
@@ -170,4 +175,16 @@ fn best_alone(jacobian: &Mat<f64>, count: usize, residuals: &[f64]) -> Option<Ve
     };
     let (_, index, change) = (0..count).filter_map(fit).max_by(|a, b| a.0.total_cmp(&b.0))?;
     Some((0..jacobian.ncols()).map(|other| if other == index { change } else { 0.0 }).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::worst_acceptable;
+
+    #[test]
+    fn a_step_may_lose_what_the_networks_error_hides_and_no_more() {
+        assert_eq!(worst_acceptable(0.12, 0.119, 0.0), 0.12);
+        let with_error = worst_acceptable(0.12, 0.119, 0.03);
+        assert!(0.12_f64.hypot(0.005) < with_error && with_error < 0.12_f64.hypot(0.03));
+    }
 }
