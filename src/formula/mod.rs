@@ -2,6 +2,7 @@
 
 mod calculus;
 mod function;
+mod interval;
 mod operators;
 mod parse;
 mod program;
@@ -13,6 +14,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 pub use function::Function;
+pub use interval::Interval;
 pub use parse::{Names, leading_number, parse};
 pub use program::Program;
 

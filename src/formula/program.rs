@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::{Formula, Op, Point, TABLE_CODE, entry};
+use super::{Formula, Interval, Op, Point, TABLE_CODE, entry};
 
 /// Points that go through one instruction at a time.
 const LANES: usize = 128;
@@ -69,6 +69,18 @@ impl Program {
             chunks.for_each_init(scratch, |scratch, (points, values)| self.run_lanes(points, scratch, values));
         }
         values
+    }
+
+    /// Bounds on the first formula over the box with these sides.
+    pub fn bounds(&self, sides: [Interval; 4]) -> Interval {
+        let mut registers = vec![sides[0]; self.registers];
+        for &Instruction { op, arguments, result, .. } in &self.instructions {
+            registers[result] = match op {
+                Op::Variable(axis) => sides[axis],
+                _ => op.bounds(arguments.map(|register| registers[register]), arguments[0] == arguments[1]),
+            };
+        }
+        registers[self.results[0]]
     }
 
     fn run_lanes(&self, points: &[Point], scratch: &mut [f64], values: &mut [f64]) {

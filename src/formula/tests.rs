@@ -84,6 +84,21 @@ fn derivatives_substitution_separation_and_storage_agree_with_evaluation() {
 }
 
 #[test]
+fn bounds_hold_every_value_in_their_box() {
+    let mut random = random(4, Stream::Training);
+    let signed = ["(x - t)^2", "1/(x - t)", "cosh(x*t)", "(x > t)*sqrt(x - t)", "abs(x)^t", "x^3*floor(t)", "tan(x)"];
+    let texts: Vec<String> =
+        (0..300).map(|_| arbitrary_text(&mut random, 2)).chain(signed.map(str::to_owned)).collect();
+    for text in texts.iter().flat_map(|text| [text; 10]) {
+        let sides = [(); 4].map(|()| Interval::around([(); 2].map(|()| random.random_range(-2.0..2.0))));
+        let points: Vec<Point> = (0..50).map(|_| sides.map(|side| random.random_range(side.0..side.1))).collect();
+        let program = Program::new(&[formula(text)]);
+        let (bounds, seen) = (program.bounds(sides), Interval::around(program.run(&points)));
+        assert!(bounds.0 <= seen.0 + 1e-12 && seen.1 <= bounds.1 + 1e-12, "{text}: {seen:?} is not in {bounds:?}");
+    }
+}
+
+#[test]
 fn kinks_are_found_and_can_be_taken_from_either_side() {
     let triangle = formula("min(x/0.3, (1 - x)/0.7)");
     let kinks = triangle.switches(0, 1.0);

@@ -5,19 +5,21 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::cells::samples;
-use super::grid::Grid;
 use super::leapfrog::Strip;
+use super::stencil::Stencil;
+use super::support::Bundle;
 use super::update::within;
-use crate::formula::{Formula, Point, Program};
+use crate::formula::{Formula, Point, Program, TIME};
 use crate::norms::peak;
 use crate::problem::Problem;
+use crate::sampling::sobol;
 use crate::simd::add_scaled;
 
 pub enum Forcing {
     /// Σ f(x)·g(t): each weighted f, and the g together.
     Separated(Vec<Sparse>, Program),
     /// In order of the nodes' slots.
-    Mixed { program: Program, points: Vec<Point>, nodes: Vec<(usize, f64)> },
+    Mixed { program: Program, points: Vec<Point>, nodes: Vec<(usize, f64)>, bundle: Bundle, negligible: f64 },
 }
 
 /// Values where they matter, as runs of slots in order: the first slot of each, and where its values lie.
@@ -52,6 +54,11 @@ impl Sparse {
     }
 }
 
+/// The size that is lost in rounding beside these values. Beside a pole nothing is, so that the solve meets it.
+fn negligible(values: &[f64]) -> f64 {
+    Some(1e-17 * peak(values)).filter(|size| size.is_finite()).unwrap_or(0.0)
+}
+
 /// The time of a node update with the problem's source, as a multiple of one without.
 pub fn cost(problem: &Problem) -> f64 {
     match problem.source.separated() {
@@ -63,7 +70,8 @@ pub fn cost(problem: &Problem) -> f64 {
 impl Forcing {
     /// `formula` at `points`, times the weight of each node. If it jumps along `axes`, as at the rim of a piston,
     /// each node gets the mean over its cell.
-    pub fn new(formula: &Formula, grid: &Grid, nodes: &[(usize, f64)], points: &[Point], axes: &[usize]) -> Self {
+    pub fn new(formula: &Formula, stencil: &Stencil, nodes: &[(usize, f64)], points: &[Point], axes: &[usize]) -> Self {
+        let grid = &stencil.grid;
         let spread = |formula: &Formula, most: usize| {
             let count =
                 if formula.gates(axes).is_empty() { 1 } else { (most as f64).powf(1.0 / axes.len() as f64) as usize };
@@ -84,13 +92,20 @@ impl Forcing {
             let mut all: Vec<_> =
                 nodes.iter().cycle().map(|&(slot, weight)| (slot, share * weight)).zip(points.flatten()).collect();
             all.sort_by_key(|(node, _)| node.0);
-            let (nodes, points) = all.into_iter().unzip();
-            return Self::Mixed { program: Program::new(std::slice::from_ref(formula)), points, nodes };
+            let (nodes, mut points): (_, Vec<Point>) = all.into_iter().unzip();
+            // A peak that these scattered times miss only makes the formula count in more places.
+            for (point, share) in points.iter_mut().zip(sobol(0, 0)) {
+                point[TIME] = share * stencil.problem.extent[TIME];
+            }
+            let (program, bundle) =
+                (Program::new(std::slice::from_ref(formula)), Bundle::new(&points, 0..points.len()));
+            let negligible = negligible(&program.run(&points));
+            return Self::Mixed { program, points, nodes, bundle, negligible };
         };
         let weighted = |(f, _): &(Formula, Formula)| {
             let (mut means, (share, samples)) = (vec![0.0; nodes.len()], spread(f, most));
             samples.for_each(|points| add_scaled(&mut means, share, &f.values(&points)));
-            let negligible = 1e-17 * peak(&means);
+            let negligible = negligible(&means);
             let notable = nodes.iter().zip(means).filter(|(_, mean)| mean.is_nan() || mean.abs() > negligible);
             Sparse::new(notable.map(|(&(slot, weight), mean)| (slot, weight * mean)).collect())
         };
@@ -102,11 +117,12 @@ impl Forcing {
 
     /// `scale` times the values at time `t`.
     pub fn at(&self, t: f64, scale: f64) -> Force<'_> {
-        let signals = match self {
-            Self::Separated(_, in_time) => in_time.run(&[[0.0, 0.0, 0.0, t]]),
-            Self::Mixed { .. } => Vec::new(),
-        };
-        Force { forcing: self, t, scale, signals }
+        let mut force = Force { forcing: self, t, scale, signals: Vec::new(), support: Vec::new() };
+        match self {
+            Self::Separated(_, in_time) => force.signals = in_time.run(&[[0.0, 0.0, 0.0, t]]),
+            Self::Mixed { program, bundle, negligible, .. } => bundle.find(program, t, *negligible, &mut force.support),
+        }
+        force
     }
 
     pub fn is_zero(&self) -> bool {
@@ -121,6 +137,8 @@ pub struct Force<'a> {
     scale: f64,
     /// Each g of a separated forcing.
     signals: Vec<f64>,
+    /// The nodes at which a mixed one matters.
+    support: Vec<Range<usize>>,
 }
 
 impl Force<'_> {
@@ -133,11 +151,16 @@ impl Force<'_> {
                     .filter(|(_, g)| **g != 0.0)
                     .for_each(|(f, g)| f.add_to(field, self.scale * g));
             }
-            Forcing::Mixed { program, points, nodes } => {
-                let own = within(nodes, |node| node.0, field);
-                let points: Vec<Point> = points[own.clone()].iter().map(|&[x, y, z, _]| [x, y, z, self.t]).collect();
-                for (&(slot, weight), value) in nodes[own].iter().zip(program.run(&points)) {
-                    field.values[slot - field.first] += self.scale * weight * value;
+            Forcing::Mixed { program, points, nodes, .. } => {
+                let Range { start, end } = within(nodes, |node| node.0, field);
+                let support = &self.support[self.support.partition_point(|range| range.end <= start)..];
+                for range in support.iter().take_while(|range| range.start < end) {
+                    let own = range.start.max(start)..range.end.min(end);
+                    let points: Vec<Point> =
+                        points[own.clone()].iter().map(|&[x, y, z, _]| [x, y, z, self.t]).collect();
+                    for (&(slot, weight), value) in nodes[own].iter().zip(program.run(&points)) {
+                        field.values[slot - field.first] += self.scale * weight * value;
+                    }
                 }
             }
         }

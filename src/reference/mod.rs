@@ -10,6 +10,7 @@ mod order;
 mod patches;
 mod probe;
 mod stencil;
+mod support;
 #[cfg(test)]
 mod tests;
 mod update;

@@ -250,3 +250,25 @@ fn taking_slabs_through_several_steps_at_once_changes_nothing() {
         assert!(slabs.len() > 16 && peak(&crate::simd::difference(&cut, &whole)) < 1e-13, "{cells:?}");
     }
 }
+
+#[test]
+fn a_moving_source_drags_its_pulse_along() {
+    // u = g(x − 0.3 − t/2) needs the source (1/4 − 1)·g″.
+    let (s, g) = ("((x - 0.3 - t/2)/0.03)", "exp(-((x - 0.3 - t/2)/0.03)^2)");
+    let settings = [
+        format!("source=[{{value='-0.75*(4*{s}^2 - 2)*{g}/0.03^2'}}]"),
+        format!("initial={{u='{g}', u_t='{s}*{g}/0.03'}}").replace("t/2", "0"),
+    ];
+    let (error, _) = errors(&settings.each_ref().map(String::as_str), g);
+    assert!(error < 1e-5, "{error}");
+}
+
+#[test]
+fn a_source_with_a_pole_on_the_grid_is_refused() {
+    for source in ["source=[{value='sin(t)/(x - 0.5)'}]", "source=[{value='1/(x - 0.5 + t*x*(x - 0.5))'}]"] {
+        let settings = [source, "reference.cells=[64]"];
+        let problem = problem(&settings);
+        let reference = Reference::new(&problem, &config(&settings).settings.reference).unwrap();
+        assert!(reference.solve(&[], Reading::Field).err().unwrap().to_string().contains("poles"), "{source}");
+    }
+}

@@ -81,14 +81,14 @@ impl<'a> Update<'a> {
                 .map(|&slot| (slot, in_box(slot).product::<f64>() * update.gain_at(slot, false)))
                 .collect();
             let axes: Vec<usize> = (0..problem.dimensions).collect();
-            update.forces.push(Forcing::new(&problem.source, grid, &nodes, &grid.points(&stencil.slots), &axes));
+            update.forces.push(Forcing::new(&problem.source, stencil, &nodes, &grid.points(&stencil.slots), &axes));
         }
         for (patch, drive) in stencil.patches.iter().filter_map(|patch| Some((patch, patch.boundary.drive()?))) {
             let weigh = |(&slot, weight): (&usize, &f64)| {
                 (slot, if patch.fixes { 1.0 } else { weight * update.gain_at(slot, false) })
             };
             let nodes: Vec<_> = patch.slots.iter().zip(&patch.weights).map(weigh).collect();
-            let forcing = Forcing::new(drive, grid, &nodes, &patch.points, &patch.along);
+            let forcing = Forcing::new(drive, stencil, &nodes, &patch.points, &patch.along);
             match patch.boundary {
                 _ if patch.fixes => {
                     update.fixed.push((patch.slots.clone(), Some(forcing).filter(|values| !values.is_zero())))
