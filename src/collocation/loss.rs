@@ -73,7 +73,7 @@ impl<'a> Loss<'a> {
             }
             // Sines cannot follow the rim of a piston, and their attempts radiate. What the filter removes does not travel.
             if let Some(bandwidth) = method.bandwidth(problem).filter(|_| problem.rims.contains(&condition.place)) {
-                let softened = condition.target.softened(RIM / bandwidth);
+                let softened = condition.target.softened(RIM / bandwidth, frame.interior());
                 // It reads the value a little beyond the rim, where the formula need not hold.
                 if peak(&softened.values(&problem.survey(condition.place, 4096))).is_finite() {
                     condition.target = softened;

@@ -48,7 +48,7 @@ impl Shapes {
         let t = Formula::variable(TIME);
         // Kinks in the data and in the lift cancel; leaning inward takes both from the same side.
         let lack = |datum: &Formula, lift: &Formula| {
-            let inward = |axis: usize| LEAN * (0.437_512_9 - Formula::variable(axis) / problem.extent[axis]);
+            let inward = |axis: usize| LEAN * problem.frame.inward(axis);
             (0..problem.dimensions)
                 .fold(datum - lift.substitute(TIME, 0.0), |lack, axis| lack.leaning(axis, inward(axis)))
         };
@@ -70,7 +70,9 @@ impl Shapes {
             // A distance that is even in r keeps the field smooth on the axis.
             (depths[1], length) = ((length * length - &x * &x) / (2.0 * length), 0.5 * length);
         }
-        let on = |face: &Face, f: Formula| f.substitute(axis, face.position).leaning(TIME, LEAN);
+        let on = |face: &Face, f: Formula| {
+            f.substitute(axis, face.position).leaning(TIME, LEAN * problem.frame.inward(TIME))
+        };
         let (lift, slope) = (ansatz.lift.clone(), ansatz.lift.derivative(axis));
         if matches!(faces[0].boundary, Boundary::Periodic) {
             // The network's inputs are periodic already.

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Formula, Function, OUTPUT, Op, Point, Program, TIME};
+use super::{Formula, Function, Interval, OUTPUT, Op, Point, Program, SPACE, TIME};
 
 /// Intervals that are searched for a change of sign of each gate.
 const SWITCH_SCAN: usize = 4096;
@@ -62,7 +62,7 @@ impl Formula {
 
     /// The smooth parts taken at the position `moved` in space, while each kink and jump stays where it is.
     pub fn displaced(&self, moved: &[Formula; 3]) -> Formula {
-        self.rewrite(&[0, 1, 2], Formula::clone, |f, mut arguments| match f.0.op {
+        self.rewrite(&SPACE, Formula::clone, |f, mut arguments| match f.0.op {
             Op::Variable(axis) => moved[axis].clone(),
             op => {
                 if op == Op::Select {
@@ -84,11 +84,11 @@ impl Formula {
         })
     }
 
-    /// With each fixed edge in space, between a value and 0, spread over about `width`.
+    /// With each fixed edge within the box of `sides`, between a value and 0, spread over about `width`.
     ///
     /// The step is filtered by e⁻ˢ Σ sᵐ/m! over m < 8, with s = (k·width)²/2, which passes k < 2.5/width to within 2%.
     /// That is the normal distribution function less its density times a sum of Hermite polynomials.
-    pub fn softened(&self, width: f64) -> Formula {
+    pub fn softened(&self, width: f64, sides: [Interval; 4]) -> Formula {
         let y = Formula::variable(OUTPUT);
         let mut hermite = vec![1.0.into(), y.clone()];
         (1..13).for_each(|n| hermite.push(&y * &hermite[n] - n as f64 * &hermite[n - 1]));
@@ -96,9 +96,13 @@ impl Formula {
             (1..8).map(|m| (1..=m).map(|i| -0.5 / i as f64).product::<f64>() * &hermite[2 * m - 1]).sum();
         let density = (-0.5 * &y * &y).call(Function::Exp) / std::f64::consts::TAU.sqrt();
         let step = 0.5 + 0.5 * (&y / 2f64.sqrt()).call(Function::Erf) - density * ripple;
-        self.rewrite(&[0, 1, 2], Formula::clone, |f, arguments| match (f.0.op, &arguments[..]) {
+        let is_edge = |gate: &Formula| {
+            let Interval(low, high) = Program::new(std::slice::from_ref(gate)).bounds(sides);
+            !gate.depends_on(TIME) && low < 0.0 && high > 0.0
+        };
+        self.rewrite(&SPACE, Formula::clone, |f, arguments| match (f.0.op, &arguments[..]) {
             (Op::Variable(_), _) => f.clone(),
-            (Op::Select, [gate, a, b]) if !gate.depends_on(TIME) && (a.is_zero() || b.is_zero()) => {
+            (Op::Select, [gate, a, b]) if (a.is_zero() || b.is_zero()) && is_edge(gate) => {
                 let steepness: Formula = (0..TIME).map(|axis| gate.derivative(axis).pow(2.0)).sum();
                 b + (a - b) * step.substitute(OUTPUT, gate / (width * (steepness + 1e-20).call(Function::Sqrt)))
             }

@@ -20,6 +20,8 @@ pub use program::Program;
 
 /// x, y, z and t. Axes that a problem lacks stay 0.
 pub type Point = [f64; 4];
+/// The indices of the space axes in a `Point`.
+pub const SPACE: [usize; 3] = [0, 1, 2];
 /// The index of time in a `Point`.
 pub const TIME: usize = 3;
 /// The variable that stands for the network's output in a user's transform.
@@ -27,6 +29,8 @@ pub const OUTPUT: usize = 4;
 
 /// How far to the side of a kink its branch is chosen; see `Formula::leaning`.
 pub const LEAN: f64 = 1e-11;
+/// A move that takes a point off any edge at round numbers, diagonals included. It is far above rounding and below `LEAN`.
+pub const NUDGE: Point = [1e-13, 0.73e-13, 0.41e-13, 0.57e-13];
 
 /// An immutable expression graph. Equal subexpressions have equal ids, and are worked on once.
 #[derive(Clone)]

@@ -110,7 +110,7 @@ fn kinks_are_found_and_can_be_taken_from_either_side() {
 #[test]
 fn softening_keeps_the_long_waves_of_an_edge_and_removes_the_short() {
     let points: Vec<Point> = (0..4000).map(|i| [-2.0 + 1e-3 * f64::from(i), 0.0, 0.0, 0.0]).collect();
-    let slopes = formula("x > 0").softened(0.1).derivative(0).values(&points);
+    let slopes = formula("x > 0").softened(0.1, [Interval(-2.0, 2.0); 4]).derivative(0).values(&points);
     let gain =
         |k: f64| points.iter().zip(&slopes).map(|(point, slope)| 1e-3 * slope * (k * point[0]).cos()).sum::<f64>();
     assert!((gain(0.0) - 1.0).abs() < 1e-12 && (gain(25.0) - 1.0).abs() < 0.02 && gain(60.0).abs() < 0.01);

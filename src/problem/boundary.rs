@@ -8,7 +8,7 @@ use crate::config::Settings;
 use crate::config::schema::{self, FaceKind, Value};
 use crate::config::units::Dimension;
 use crate::error::{Error, Result, require, suggest};
-use crate::formula::{Formula, TIME};
+use crate::formula::{Formula, SPACE, TIME};
 
 #[derive(Clone)]
 pub struct Face {
@@ -99,7 +99,9 @@ impl Reader<'_> {
         field: Option<Dimension>,
     ) -> Result<Boundary> {
         let (length, duration) = (self.frame.length, self.frame.duration);
-        let value = |dimension| self.boundary_value(problem, place, key, typed, dimension);
+        let value = |dimension| {
+            self.boundary_value(problem, place, key, typed, dimension).map(|value| self.frame.nudged(value, &SPACE))
+        };
         let coefficient = |name: &str, value: &Option<Value>| {
             value.as_ref().map_or(Ok(0.0), |value| self.scope.number(&format!("{key}.{name}"), value, None))
         };

@@ -7,7 +7,7 @@ use crate::config::points::Axis;
 use crate::config::schema::{self, FaceKind, Value};
 use crate::config::units::Dimension;
 use crate::error::{Error, Result, require};
-use crate::formula::{Formula, Point, TIME};
+use crate::formula::{Formula, Point, SPACE, TIME};
 use crate::norms::peak;
 
 /// The most wavelengths along an axis, or periods in the time span.
@@ -199,8 +199,9 @@ impl Reader<'_> {
             .iter()
             .enumerate()
             .map(|(index, source)| self.source(&problem, &format!("source.{index}"), source, per_time(2)));
-        problem.source =
-            sources.map(|source| Ok(self.cut_off(source? * (duration * duration)))).sum::<Result<Formula>>()?;
+        problem.source = sources
+            .map(|source| Ok(self.frame.nudged(self.cut_off(source? * (duration * duration)), &SPACE)))
+            .sum::<Result<Formula>>()?;
         if problem.dimensions == 1 {
             problem.interfaces = super::medium::interfaces(&problem)?;
         }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::config::points::Axis;
-use crate::formula::{Formula, Point, TIME};
+use crate::formula::{Formula, Function, Interval, LEAN, NUDGE, Point, TIME};
 use crate::sampling::lattice;
 
 /// Admits points on a curved wall that were rounded.
@@ -56,6 +56,32 @@ impl Frame {
     /// The ends of the user's box along `axis`, dimensionless.
     pub fn view(&self, axis: usize) -> [f64; 2] {
         [self.axis(axis).low, self.axis(axis).high].map(|end| (end - self.origin[axis]) / self.scale(axis))
+    }
+
+    /// The user's box without its faces, dimensionless.
+    pub fn interior(&self) -> [Interval; 4] {
+        let mut sides = [Interval(0.0, 0.0); 4];
+        for axis in &self.axes {
+            let [low, high] = self.view(axis.index);
+            sides[axis.index] = Interval(low + LEAN, high - LEAN);
+        }
+        sides
+    }
+
+    /// ±1, towards the middle of `axis`. It turns at the golden section, which is no round number.
+    pub fn inward(&self, axis: usize) -> Formula {
+        let [low, high] = self.view(axis);
+        1.0 - 2.0 * ((Formula::variable(axis) - low) / (high - low) + 0.618_033_988_75).call(Function::Floor)
+    }
+
+    /// `formula` read a hair inward along each of `axes` that it compares. Faces, sensors and nodes lie at round numbers,
+    /// as the edges of regions do; and there `x < 1` fails on the face x = 1, and `x < a` and `x > a` both fail at a.
+    pub fn nudged(&self, formula: Formula, axes: &[usize]) -> Formula {
+        let nudge = |formula: Formula, &axis: &usize| {
+            let moved = || Formula::variable(axis) + NUDGE[axis] * self.inward(axis);
+            if formula.gates(&[axis]).is_empty() { formula } else { formula.substitute(axis, moved()) }
+        };
+        axes.iter().fold(formula, nudge)
     }
 
     /// The user's points made dimensionless. Any that rounding left just outside the box move onto it.

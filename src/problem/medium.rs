@@ -7,7 +7,7 @@ use super::{Place, Problem, Surface, Term};
 use crate::config::schema::{Region, Value};
 use crate::config::units::Dimension;
 use crate::error::{Error, Result, require};
-use crate::formula::{Formula, Function, Point, TIME};
+use crate::formula::{Formula, Function, Point, SPACE, TIME};
 
 const MAX_REGIONS: usize = 64;
 const MAX_INTERFACES: usize = 32;
@@ -37,7 +37,9 @@ impl Reader<'_> {
         let (mut speed, mut density, mut damping) = (Formula::default(), Formula::constant(1.0), Formula::default());
         for (key, region) in [("medium".to_owned(), &background)].into_iter().chain(regions) {
             require(region.r#where.is_some(), &key, "add `where`, as in `where = \"x > 0.015\"`")?;
-            let place = self.read(problem, Place::Interior, &format!("{key}.where"), &region.r#where, None)?;
+            let place = self
+                .frame
+                .nudged(self.read(problem, Place::Interior, &format!("{key}.where"), &region.r#where, None)?, &SPACE);
             require(!place.depends_on(TIME), format!("{key}.where"), "the medium cannot change with time; remove `t`")?;
             let property = |name: &str, value: &Option<Value>, dimension| {
                 value
@@ -97,7 +99,7 @@ impl Reader<'_> {
         let formula = if value.is_table() {
             self.map(key, value, dimension)?
         } else {
-            self.scope.formula(key, value, Some(dimension))?
+            self.frame.nudged(self.scope.formula(key, value, Some(dimension))?, &SPACE)
         };
         require(!formula.depends_on(TIME), key, "the medium cannot change with time; remove `t`")?;
         let (least, remedy) = if [Dimension::RATE, Dimension::LOSS].contains(&dimension) {
@@ -145,7 +147,7 @@ pub(super) fn interfaces(problem: &Problem) -> Result<Vec<Surface>> {
         + &problem.density
         + &problem.damping
         + if problem.dimensions == 1 { problem.source.clone() } else { Formula::default() };
-    let gates: Vec<Formula> = all.gates(&[0, 1, 2]).into_iter().filter(|gate| !gate.depends_on(TIME)).collect();
+    let gates: Vec<Formula> = all.gates(&SPACE).into_iter().filter(|gate| !gate.depends_on(TIME)).collect();
     require(gates.len() <= 16 * MAX_INTERFACES, "medium", "has too many comparisons; use a map")?;
     let mut found: Vec<Surface> = Vec::new();
     for surface in gates

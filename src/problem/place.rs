@@ -1,7 +1,7 @@
 //! The parts of the domain, and points on them.
 
 use super::{Problem, Surface};
-use crate::formula::{Formula, LEAN, Point, TIME};
+use crate::formula::{Formula, LEAN, Point, SPACE, TIME};
 use crate::norms::peak;
 use crate::sampling::spread;
 
@@ -110,7 +110,7 @@ impl Problem {
     }
 
     pub(super) fn find_source_jumps(&self) -> Vec<f64> {
-        let gates = self.source.gates(&[TIME]).into_iter().filter(|gate| !gate.depends_on_any(&[0, 1, 2]));
+        let gates = self.source.gates(&[TIME]).into_iter().filter(|gate| !gate.depends_on_any(&SPACE));
         let mut times = gates.map(|gate| gate.select(1.0, 0.0)).sum::<Formula>().switches(TIME, self.extent[TIME]);
         let (points, step) =
             (self.survey(Place::Interior, 1024), self.source.leaning(TIME, LEAN) - self.source.leaning(TIME, -LEAN));

@@ -6,7 +6,7 @@ use crate::config::points::Axis;
 use crate::config::schema::Value;
 use crate::config::units::Dimension;
 use crate::error::{Error, Result};
-use crate::formula::{Formula, Point, TIME};
+use crate::formula::{Formula, NUDGE, Point, TIME};
 
 /// Points at which each formula is checked.
 pub(super) const SURVEY: usize = 4096;
@@ -16,7 +16,7 @@ pub(super) struct Reader<'a> {
     pub maps: &'a [Filled<'a>],
     pub frame: Frame,
     pub extent: Point,
-    /// In the padding, coordinates stay at the user's nearest face, so the medium goes on as it is there.
+    /// In the padding, coordinates stay just within the user's nearest face, so the medium goes on as it is there.
     pub scope: Scope,
     /// The user's coordinates, in the order of the axes.
     pub coordinates: Vec<Formula>,
@@ -43,6 +43,7 @@ impl<'a> Reader<'a> {
             (reader.frame.origin[axis], reader.extent[axis]) = (low - before * scale, end + after);
             let variable = Formula::variable(axis);
             let mut coordinate = reader.frame.origin[axis] + scale * &variable;
+            let (low, high) = (low + NUDGE[axis] * scale, high - NUDGE[axis] * scale);
             for (depth, beyond, edge) in [(before, before - &variable, low), (after, &variable - end, high)] {
                 if depth > 0.0 {
                     coordinate = beyond.select(edge, coordinate);

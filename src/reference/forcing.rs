@@ -71,7 +71,7 @@ impl Forcing {
     /// `formula` at `points`, times the weight of each node. If it jumps along `axes`, as at the rim of a piston,
     /// each node gets the mean over its cell.
     pub fn new(formula: &Formula, stencil: &Stencil, nodes: &[(usize, f64)], points: &[Point], axes: &[usize]) -> Self {
-        let grid = &stencil.grid;
+        let (grid, formula) = (&stencil.grid, &stencil.problem.frame.nudged(formula.clone(), &[TIME]));
         let spread = |formula: &Formula, most: usize| {
             let count =
                 if formula.gates(axes).is_empty() { 1 } else { (most as f64).powf(1.0 / axes.len() as f64) as usize };

@@ -3,7 +3,7 @@
 use ndarray::Array1;
 use rayon::prelude::*;
 
-use crate::formula::{Formula, Point, Program};
+use crate::formula::{Formula, NUDGE, Point, Program, SPACE};
 use crate::problem::{Boundary, Problem};
 
 /// Nodes that one thread sets up at a time.
@@ -146,6 +146,18 @@ impl Grid {
             (first..end).for_each(|index| field[slots[index] % BLOCK] = value(index, slots[index]).unwrap_or(0.0));
         });
         field.into()
+    }
+
+    /// `formula` at each slot; where a jump or the seam between two pieces runs through one, the mean of both sides.
+    pub fn either_side(&self, formula: &Formula, slots: &[usize]) -> Vec<f64> {
+        let beside = |side: f64| {
+            let cells = |axis: usize| self.lines.get(axis).map_or(0.0, |line| side * NUDGE[axis] / line.spacing);
+            self.values(formula, slots, std::array::from_fn(cells))
+        };
+        if formula.gates(&SPACE).is_empty() {
+            return beside(0.0);
+        }
+        beside(-1.0).iter().zip(beside(1.0)).map(|(before, after)| 0.5 * (before + after)).collect()
     }
 
     /// `formula` at each slot, moved by `offset` cells.

@@ -97,7 +97,7 @@ fn first_levels(stencil: &Stencil, dt: f64) -> [Vec<f64>; 2] {
     let (grid, problem) = (&stencil.grid, stencil.problem);
     let mut levels = [(); 2].map(|()| vec![0.0; grid.size]);
     let [values, velocities] =
-        [&problem.initial_value, &problem.initial_velocity].map(|f| grid.values(f, &stencil.slots, [0.0; 4]));
+        [&problem.initial_value, &problem.initial_velocity].map(|f| grid.either_side(f, &stencil.slots));
     for (&slot, (u, v)) in stencil.slots.iter().zip(values.into_iter().zip(velocities)) {
         // A node that owns a sliver of the domain lies outside it, where the formulas need not hold.
         let [u, v] = [u, v].map(|value| if problem.wall.is_some() && !value.is_finite() { 0.0 } else { value });

@@ -3,7 +3,10 @@ use crate::config::schema::DecayKind;
 use crate::journal::Journal;
 use crate::method::Decay;
 use crate::network::DeviceChoice;
-use crate::testing::{ROUGH, SOLVED, config, solved_in_2d};
+use crate::norms::relative_l2;
+use crate::problem::Condition;
+use crate::reference::{Reading, Reference};
+use crate::testing::{ROUGH, SOLVED, config, field, solved_in_2d};
 
 const QUICK_NETWORK: [&str; 2] = ["network.hidden=[12, 12]", "sampling={interior=300, boundary=60, initial=30}"];
 
@@ -109,4 +112,51 @@ fn decays_follow_their_formulas() {
     assert_eq!(factor(DecayKind::InverseTime, 0.9), 1.0 / 1.45);
     assert_eq!(factor(DecayKind::Exponential, 0.25), 0.5);
     assert!((factor(DecayKind::Cosine, 0.2) - 0.6).abs() < 1e-15);
+}
+
+/// The true errors of the network and of the reference, on a grid whose nodes lie on the faces and on every edge.
+fn errors_at_round_numbers(settings: &[&str], exact: &str) -> [f64; 2] {
+    let Outcome { problem, model, .. } = run(&[settings, &["auto.tolerance=1e-6"]].concat(), exact);
+    let sides: Vec<(usize, usize)> = problem.axes().into_iter().map(|axis| (axis, 21)).collect();
+    let points = problem.frame.to_points(&problem.frame.grid(&sides, [0.0; 4]));
+    let reference = Reference::new(&problem, &config(&["reference.tolerance=1e-4"]).settings.reference).unwrap();
+    [model.residuals(&Condition::field(), &points), reference.solve(&points, Reading::Field).unwrap().values]
+        .map(|found| relative_l2(&found, &field(&problem, exact).values(&points)))
+}
+
+#[test]
+fn it_does_not_matter_whether_a_comparison_includes_its_edge() {
+    let drive = "boundary={default='neumann', x_min={type='dirichlet', value='sin(9*t)^5'}, x_max='absorbing'}";
+    let layered = "(x < 0.4)*(sin(9*max(t - x, 0))^5 + sin(9*max(t + x - 0.8, 0))^5/2) + (x >= 0.4)*1.5*sin(9*max(t - 0.2 - x/2, 0))^5";
+    let slow = "{where='0 < x < 0.4', speed=1, density=1}";
+    for medium in [
+        "medium={speed=1, density=1, region=[{where='0.4 < x < 1', speed=2, density=1.5}]}",
+        "medium={speed='(x < 0.4) + 2*(x > 0.4)', density='1 + (0.4 <= x <= 1)/2'}",
+        &format!("medium={{speed=1.5, density=9, region=[{slow}, {{where='x > 0.4', speed=2, density=1.5}}]}}"),
+    ] {
+        let kinked = [drive, layered].map(|text| text.replace("^5", ""));
+        for [drive, exact] in [[drive, layered], kinked.each_ref().map(String::as_str)] {
+            let [network, reference] = errors_at_round_numbers(&[medium, drive, "domain.t=[0, 0.8]"], exact);
+            assert!(network < 1e-4 && reference < 1e-2, "{network} and {reference} for {medium} and {drive}");
+        }
+    }
+    let triangle = "boundary.x_min={type='dirichlet', value='(0 < t < 0.5)*t + (0.5 < t < 1)*(1.5 - 2*t)'}";
+    for constraints in ["constraints={}", "constraints={initial='hard', boundary='hard'}"] {
+        let errors = errors_at_round_numbers(&[triangle, constraints], "min(max(t - x, 0), 1.5 - 2*(t - x))");
+        assert!(errors.iter().all(|error| *error < 1e-3), "{errors:?} with {constraints}");
+    }
+    let plucked = ["initial.u=(x < 0.5)*x + (x > 0.5)*(1 - x)", "domain.t=[0, 0.5]"];
+    let errors = errors_at_round_numbers(&plucked, "min(x, 1 - x, 0.5 - t)");
+    assert!(errors.iter().all(|error| *error < 1e-3), "{errors:?}");
+}
+
+#[test]
+fn a_region_or_a_drive_that_ends_on_a_face_includes_it() {
+    let settings = [
+        "domain={x=[0, 1], y=[0, 0.2], t=[0, 1]}",
+        "medium={speed=3, region=[{where='(0 < x < 1)*(0 < y < 0.2)', speed=2}]}",
+        "boundary={default='neumann', x_min={type='dirichlet', value='(0 < y < 0.2)*sin(5*t)^6'}, x_max='absorbing'}",
+    ];
+    let errors = errors_at_round_numbers(&settings, "sin(5*max(t - x/2, 0))^6");
+    assert!(errors.iter().all(|error| *error < 1e-3), "{errors:?}");
 }
