@@ -160,3 +160,16 @@ fn a_region_or_a_drive_that_ends_on_a_face_includes_it() {
     let errors = errors_at_round_numbers(&settings, "sin(5*max(t - x/2, 0))^6");
     assert!(errors.iter().all(|error| *error < 1e-3), "{errors:?}");
 }
+
+#[test]
+fn fronts_are_followed_where_only_one_layer_is_damped() {
+    let settings = [
+        "medium.region=[{where='x < 0.5', speed=2, damping=1}]",
+        "boundary.x_min={type='dirichlet', value='sin(9*t)'}",
+        "auto.tolerance=1e-5",
+        "reference.tolerance=1e-3",
+    ];
+    let experiment = Experiment::prepare(config(&settings), DeviceChoice::Cpu).unwrap();
+    let summary = experiment.run(&mut |_| {}, &mut Journal::none()).unwrap().summary;
+    assert!(summary.fresh_residual < 1e-5 && summary.score.l2_relative < 5e-4, "{:?}", summary.verdict);
+}

@@ -88,7 +88,7 @@ fn antiderivative(f: &Formula, [low, high]: [f64; 2]) -> Option<Formula> {
     if !size.is_finite() || peak(&c[CHEBYSHEV_NODES - 8..]) > 1e-4 * size {
         return None;
     }
-    let kept = c.iter().rposition(|c| c.abs() > 1e-12 * size)? + 1;
+    let kept = c.iter().rposition(|c| c.abs() > 1e-12 * size).map_or(0, |last| last + 1);
     c.truncate(kept);
     c.extend([0.0; 2]);
     // ∫ Σ c_k T_k has the coefficients (c_{k−1} − c_{k+1})/2k; Clenshaw's recurrence sums them.
