@@ -48,7 +48,8 @@ impl Shapes {
         let t = Formula::variable(TIME);
         // Kinks in the data and in the lift cancel; leaning inward takes both from the same side.
         let lack = |datum: &Formula, lift: &Formula| {
-            let inward = |axis: usize| LEAN * problem.frame.inward(axis);
+            // Less than `LEAN`, so that an interface's conditions still see both of its sides.
+            let inward = |axis: usize| 0.3 * LEAN * problem.frame.inward(axis);
             (0..problem.dimensions)
                 .fold(datum - lift.substitute(TIME, 0.0), |lack, axis| lack.leaning(axis, inward(axis)))
         };

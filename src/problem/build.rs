@@ -203,7 +203,7 @@ impl Reader<'_> {
             .map(|source| Ok(self.frame.nudged(self.cut_off(source? * (duration * duration)), &SPACE)))
             .sum::<Result<Formula>>()?;
         if problem.dimensions == 1 {
-            problem.interfaces = super::medium::interfaces(&problem)?;
+            problem.interfaces = super::interfaces::find(&problem)?;
         }
         self.boundaries(&mut problem, field).map(|()| problem)
     }

@@ -3,14 +3,13 @@
 use std::f64::consts::TAU;
 
 use super::reader::{Reader, SURVEY};
-use super::{Place, Problem, Surface, Term};
+use super::{Place, Problem, Term};
 use crate::config::schema::{Region, Value};
 use crate::config::units::Dimension;
 use crate::error::{Error, Result, require};
-use crate::formula::{Formula, Function, Point, SPACE, TIME};
+use crate::formula::{Formula, Function, SPACE, TIME};
 
 const MAX_REGIONS: usize = 64;
-const MAX_INTERFACES: usize = 32;
 
 impl Reader<'_> {
     pub(super) fn medium(&self, problem: &mut Problem) -> Result<()> {
@@ -74,7 +73,7 @@ impl Reader<'_> {
         }
         (problem.speed, problem.density, problem.damping) =
             (speed * (self.frame.duration / self.frame.length), density, damping * self.frame.duration);
-        problem.interfaces = interfaces(problem)?;
+        problem.interfaces = super::interfaces::find(problem)?;
         // A region too small for the survey still shows beside its interface.
         let beside = problem
             .interfaces
@@ -116,61 +115,4 @@ impl Reader<'_> {
         )?;
         Ok(formula)
     }
-}
-
-/// The fixed surfaces across which the medium jumps, by a region or by a comparison in a formula.
-/// In 1D the edges of a source count too: they cost little there, and u_xx jumps at them.
-pub(super) fn interfaces(problem: &Problem) -> Result<Vec<Surface>> {
-    let (extent, span) = (&problem.extent[..problem.dimensions], problem.extent[TIME]);
-    let source = [0.19, 0.43, 0.71, 0.97].map(|fraction| problem.source.substitute(TIME, fraction * span));
-    let properties: Vec<&Formula> = [&problem.speed, &problem.density, &problem.damping]
-        .into_iter()
-        .chain(source.iter().filter(|_| problem.dimensions == 1))
-        .collect();
-    let in_domain = |_: &Surface, points: &[Point]| {
-        let clear_of_faces =
-            |point: &Point| extent.iter().zip(point).all(|(length, x)| (1e-9..1.0 - 1e-9).contains(&(x / length)));
-        points
-            .iter()
-            .zip(problem.inside.values(points))
-            .map(|(point, level)| level > 0.0 && clear_of_faces(point))
-            .collect()
-    };
-    let jumps_across = |surface: &Surface| {
-        properties.iter().any(|property| {
-            let size = crate::norms::peak(&property.values(&problem.survey(Place::Start, 256)));
-            let [before, after] = [-1.0, 1.0].map(|side| surface.beside(property, side).values(&surface.points));
-            before.iter().zip(after).any(|(before, after)| (after - before).abs() > 1e-8 * size)
-        })
-    };
-    let all = &problem.speed
-        + &problem.density
-        + &problem.damping
-        + if problem.dimensions == 1 { problem.source.clone() } else { Formula::default() };
-    let gates: Vec<Formula> = all.gates(&SPACE).into_iter().filter(|gate| !gate.depends_on(TIME)).collect();
-    require(gates.len() <= 16 * MAX_INTERFACES, "medium", "has too many comparisons; use a map")?;
-    let mut found: Vec<Surface> = Vec::new();
-    for surface in gates
-        .iter()
-        .filter(|gate| !problem.is_stepwise(gate))
-        .filter_map(|gate| Surface::find(gate, extent, in_domain))
-        .filter(jumps_across)
-    {
-        // Neighbouring regions name their common surface twice.
-        let repeats = |known: &Surface| {
-            (&known.level / known.steepness().call(Function::Sqrt))
-                .values(&surface.points)
-                .iter()
-                .all(|distance| distance.abs() < 1e-10)
-        };
-        if !found.iter().any(repeats) {
-            found.push(surface);
-        }
-    }
-    require(
-        found.len() <= MAX_INTERFACES,
-        "medium",
-        format!("jumps across more than {MAX_INTERFACES} surfaces; use a map"),
-    )
-    .map(|()| found)
 }

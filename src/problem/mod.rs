@@ -11,6 +11,7 @@ mod build;
 mod condition;
 mod drive;
 mod frame;
+mod interfaces;
 mod map;
 mod measurements;
 mod medium;

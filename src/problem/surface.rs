@@ -2,8 +2,10 @@
 
 use std::array::from_fn;
 
-use crate::formula::{Formula, Function, Point, TIME};
+use crate::formula::{Formula, Function, Point, Program, SPACE, TIME};
+use crate::norms::peak;
 use crate::sampling::lattice;
+use crate::simd::{difference, dot};
 
 #[derive(Clone)]
 pub struct Surface {
@@ -67,6 +69,24 @@ impl Surface {
     pub fn normal(&self) -> [Formula; 3] {
         let length = self.steepness().call(Function::Sqrt);
         from_fn(|axis| self.level.derivative(axis) / &length)
+    }
+
+    /// A level for each plane, if the surface is made of at most `most`. In 1D each point is one.
+    pub(super) fn planes(&self, most: usize) -> Option<Vec<Formula>> {
+        let normal = self.normal();
+        let bends: Vec<Formula> = normal.iter().flat_map(|part| SPACE.map(|axis| part.derivative(axis))).collect();
+        let is_flat = peak(&Program::new(&bends).run(&self.points)) < 1e-6;
+        let mut planes: Vec<Vec<f64>> = Vec::new();
+        for (point, normal) in self.points.iter().zip(Program::new(&normal).run(&self.points).chunks(TIME)) {
+            let plane = [normal, &[-dot(normal, point)]].concat();
+            if planes.iter().all(|known| peak(&difference(known, &plane)) > 1e-10) {
+                (is_flat && planes.len() < most).then(|| planes.push(plane))?;
+            }
+        }
+        let level = |plane: &Vec<f64>| {
+            SPACE.map(|axis| plane[axis] * Formula::variable(axis)).into_iter().sum::<Formula>() + plane[TIME]
+        };
+        Some(planes.iter().map(level).collect())
     }
 
     /// `formula` as it is just on the positive (`side` 1) or the negative (−1) side.

@@ -24,9 +24,11 @@ fn later_regions_win_and_inherit_what_they_leave_out() {
 }
 
 #[test]
-fn only_a_real_jump_is_an_interface() {
+fn only_a_real_jump_is_an_interface_and_in_one_dimension_a_kink() {
     assert_eq!(problem(&["medium.speed=1 + (x > 0.5)"]).interfaces.len(), 1);
-    assert_eq!(problem(&["medium.speed=1 + abs(x - 0.5)"]).interfaces.len(), 0);
+    assert_eq!(problem(&["medium.speed=1 + abs(x - 0.5)", "domain.y=[0, 1]"]).interfaces.len(), 0);
+    assert_eq!(problem(&["medium.speed=1 + abs(x - 0.5)"]).interfaces.len(), 1);
+    assert_eq!(problem(&["medium.speed=1 + abs(x - 0.5)^3"]).interfaces.len(), 0);
 }
 
 #[test]
@@ -109,5 +111,20 @@ fn every_part_of_a_focused_aperture_reaches_the_focus_together() {
         }
         assert_eq!((sent(0.19, 0.9), sent(0.21, 0.9) == sent(0.29, 0.9)), (0.0, aperture.contains("array")));
         assert!(problem.jumps_along(Place::Face(2)) && !problem.jumps_along(Place::Face(3)));
+    }
+}
+
+#[test]
+fn flat_sides_are_interfaces_of_their_own_however_they_are_written() {
+    for (region, interfaces, zones) in [
+        ("0.2 < x + y < 0.6", 2, 3),
+        ("abs(x + y - 0.4) < 0.2", 2, 3),
+        ("(x + y - 0.4)^2 < 0.04", 2, 3),
+        ("(0.3 < x < 0.7)*(0.3 < y < 0.7)", 4, 9),
+        ("max(abs(x - 0.5), abs(y - 0.5)) < 0.2", 4, 9),
+        ("(x - 0.5)^2 + (y - 0.5)^2 < 0.01", 1, 2),
+    ] {
+        let problem = problem(&["domain.y=[0, 1]", &format!("medium.region=[{{where='{region}', speed=2}}]")]);
+        assert_eq!([problem.interfaces.len(), problem.zones.len()], [interfaces, zones], "{region}");
     }
 }

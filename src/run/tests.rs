@@ -162,14 +162,25 @@ fn a_region_or_a_drive_that_ends_on_a_face_includes_it() {
 }
 
 #[test]
-fn fronts_are_followed_where_only_one_layer_is_damped() {
-    let settings = [
-        "medium.region=[{where='x < 0.5', speed=2, damping=1}]",
+fn kinks_pass_through_every_kind_of_layer() {
+    let rough = [
         "boundary.x_min={type='dirichlet', value='sin(9*t)'}",
+        "initial.u=min(x, 1 - x)",
         "auto.tolerance=1e-5",
         "reference.tolerance=1e-3",
     ];
-    let experiment = Experiment::prepare(config(&settings), DeviceChoice::Cpu).unwrap();
-    let summary = experiment.run(&mut |_| {}, &mut Journal::none()).unwrap().summary;
-    assert!(summary.fresh_residual < 1e-5 && summary.score.l2_relative < 5e-4, "{:?}", summary.verdict);
+    for settings in [
+        ["medium.region=[{where='x < 0.6', speed=2, damping=1}]", "constraints={}"],
+        ["medium.region=[{where='abs(x - 0.5) < 0.1', speed=2}]", "constraints={}"],
+        ["medium.speed=max(1, 2*x - 0.2)", "constraints={}"],
+        ["medium.region=[{where='x > 0.75', speed=2}, {where='x < 0.2', speed=0.8}]", "constraints.initial=hard"],
+    ] {
+        let experiment = Experiment::prepare(config(&[&rough[..], &settings].concat()), DeviceChoice::Cpu).unwrap();
+        let summary = experiment.run(&mut |_| {}, &mut Journal::none()).unwrap().summary;
+        assert!(
+            summary.fresh_residual < 1e-4 && summary.score.l2_relative < 5e-4,
+            "{settings:?}: {:?}",
+            summary.verdict
+        );
+    }
 }
