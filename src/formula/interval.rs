@@ -21,7 +21,7 @@ impl Interval {
 
     /// The value nearest to 0.
     fn least(self) -> f64 {
-        0f64.clamp(self.0, self.1)
+        self.0.max(0.0).min(self.1)
     }
 }
 
