@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Formula, Function, Interval, OUTPUT, Op, Point, Program, SPACE, TIME};
+use super::{Formula, Function, Interval, OUTPUT, Op, Point, SPACE, TIME};
 
 /// Intervals that are searched for a change of sign of each gate.
 const SWITCH_SCAN: usize = 4096;
@@ -97,7 +97,7 @@ impl Formula {
         let density = (-0.5 * &y * &y).call(Function::Exp) / std::f64::consts::TAU.sqrt();
         let step = 0.5 + 0.5 * (&y / 2f64.sqrt()).call(Function::Erf) - density * ripple;
         let is_edge = |gate: &Formula| {
-            let Interval(low, high) = Program::new(std::slice::from_ref(gate)).bounds(sides);
+            let Interval(low, high) = gate.program().bounds(sides);
             !gate.depends_on(TIME) && low < 0.0 && high > 0.0
         };
         self.rewrite(&SPACE, Formula::clone, |f, arguments| match (f.0.op, &arguments[..]) {
@@ -121,7 +121,7 @@ impl Formula {
     /// The points where this formula turns positive or stops being so, on the lines from `starts` along `axis`.
     /// Each line is cut into `intervals` to look for them. They come line by line, each with the number of its line.
     pub fn crossings(&self, starts: &[Point], axis: usize, length: f64, intervals: usize) -> Vec<(usize, Point)> {
-        let (program, step) = (Program::new(std::slice::from_ref(self)), length / intervals as f64);
+        let (program, step) = (self.program(), length / intervals as f64);
         let moved = |mut point: Point, distance: f64| {
             point[axis] += distance;
             point

@@ -182,8 +182,13 @@ impl Formula {
         variables.iter().any(|&variable| self.depends_on(variable))
     }
 
+    /// To evaluate it many times.
+    pub fn program(&self) -> Program {
+        Program::new(std::slice::from_ref(self))
+    }
+
     pub fn values(&self, points: &[Point]) -> Vec<f64> {
-        Program::new(std::slice::from_ref(self)).run(points)
+        self.program().run(points)
     }
 
     pub fn value(&self, point: Point) -> f64 {

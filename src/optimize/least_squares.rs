@@ -72,11 +72,11 @@ impl Optimizer for LeastSquares<'_> {
         let targets = |rows: &[Rows]| rows.iter().flat_map(Rows::targets).collect::<Vec<f64>>();
         let column = |values: &[f64]| MatRef::from_column_major_slice(values, values.len(), 1).to_owned();
         let (recurring, own) = self.rows.split_at(self.rows.partition_point(|rows| rows.recurs));
-        let (mut qr, updated) =
-            (Factored::of(self.factored, &self.network, recurring, self.regularization), OnceLock::new());
+        let mut qr = Factored::of(self.factored, &self.network, recurring, self.regularization);
         let (mut reduced, mut loss) = qr.reduce(column(&targets(recurring)).as_ref());
-        if !own.is_empty() {
-            qr = updated.get_or_init(|| qr.with_rows(stacked(&self.network, own)));
+        let updated = (!own.is_empty()).then(|| qr.with_rows(stacked(&self.network, own)));
+        if let Some(updated) = &updated {
+            qr = updated;
             let further = qr.reduce(column(&[&targets(own), reduced.col_as_slice(0)].concat()).as_ref());
             (reduced, loss) = (further.0, loss + further.1);
         }

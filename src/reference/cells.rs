@@ -4,7 +4,7 @@
 use rayon::prelude::*;
 
 use super::grid::Grid;
-use crate::formula::{Formula, Point, Program};
+use crate::formula::{Formula, Point};
 use crate::problem::Problem;
 use crate::sampling::lattice;
 
@@ -38,8 +38,7 @@ impl<'a> Cells<'a> {
         if formula.as_constant().is_some() {
             return means;
         }
-        let (program, samples) =
-            (Program::new(std::slice::from_ref(formula)), samples(axes, [1, 1024, 24, 6][axes.len()]));
+        let (program, samples) = (formula.program(), samples(axes, [1, 1024, 24, 6][axes.len()]));
         means.par_iter_mut().zip(slots).filter(|(_, slot)| self.is_cut[**slot]).for_each(|(mean, &slot)| {
             let points: Vec<Point> = samples
                 .iter()

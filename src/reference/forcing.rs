@@ -63,7 +63,7 @@ fn negligible(values: &[f64]) -> f64 {
 pub fn cost(problem: &Problem) -> f64 {
     match problem.source.separated() {
         Some(_) => 1.0,
-        None => Program::new(std::slice::from_ref(&problem.source)).cost(),
+        None => problem.source.program().cost(),
     }
 }
 
@@ -97,8 +97,7 @@ impl Forcing {
             for (point, share) in points.iter_mut().zip(sobol(0, 0)) {
                 point[TIME] = share * stencil.problem.extent[TIME];
             }
-            let (program, bundle) =
-                (Program::new(std::slice::from_ref(formula)), Bundle::new(&points, 0..points.len()));
+            let (program, bundle) = (formula.program(), Bundle::new(&points, 0..points.len()));
             let negligible = negligible(&program.run(&points));
             return Self::Mixed { program, points, nodes, bundle, negligible };
         };

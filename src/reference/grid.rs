@@ -3,7 +3,7 @@
 use ndarray::Array1;
 use rayon::prelude::*;
 
-use crate::formula::{Formula, NUDGE, Point, Program, SPACE};
+use crate::formula::{Formula, NUDGE, Point, SPACE};
 use crate::problem::{Boundary, Problem};
 
 /// Nodes that one thread sets up at a time.
@@ -165,7 +165,7 @@ impl Grid {
         if let Some(constant) = formula.as_constant() {
             return vec![constant; slots.len()];
         }
-        let (program, mut values) = (Program::new(std::slice::from_ref(formula)), vec![0.0; slots.len()]);
+        let (program, mut values) = (formula.program(), vec![0.0; slots.len()]);
         values.par_chunks_mut(BLOCK).zip(slots.par_chunks(BLOCK)).for_each(|(values, slots)| {
             values
                 .copy_from_slice(&program.run(&slots.iter().map(|&slot| self.point(slot, offset)).collect::<Vec<_>>()));

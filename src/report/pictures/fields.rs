@@ -22,8 +22,8 @@ struct Comparison<'a> {
 }
 
 /// The largest finite magnitude, or 1 if there is none above 0.
-pub(super) fn reach<'a>(values: impl Iterator<Item = &'a f64>) -> f64 {
-    values.map(|value| value.abs()).filter(|size| (1e-200..1e200).contains(size)).reduce(f64::max).unwrap_or(1.0)
+pub(super) fn reach(values: impl Iterator<Item = f64>) -> f64 {
+    values.map(f64::abs).filter(|size| (1e-200..1e200).contains(size)).reduce(f64::max).unwrap_or(1.0)
 }
 
 impl<'a> Comparison<'a> {
@@ -33,7 +33,7 @@ impl<'a> Comparison<'a> {
         };
         let sheets: Vec<_> = sheets.map(|sheet| (sheet, values(sheet))).collect();
         let reaches = [0..2, 0..2, 2..3]
-            .map(|kinds| reach(sheets.iter().flat_map(|(_, all)| all[kinds.clone()].iter().flatten())));
+            .map(|kinds| reach(sheets.iter().flat_map(|(_, all)| all[kinds.clone()].iter().flatten()).copied()));
         let scales =
             [0, 1, 2].map(|kind| Scale::new(["u", "u", "Δu"][kind], field_unit(&outcome.problem), reaches[kind]));
         Self { frame: &outcome.problem.frame, sheets, reaches, scales }
@@ -97,7 +97,7 @@ pub fn snapshots(outcome: &Outcome) -> Picture {
         return Comparison::new(outcome, sheets.iter().skip(every - 1).step_by(every)).stacked("snapshots", title);
     }
     let Sheet { axes: [x, _], shape: [nodes, levels], prediction, reference, .. } = &sheets[0];
-    let (frame, size) = (&outcome.problem.frame, 1.08 * reach(prediction.iter().chain(reference)));
+    let (frame, size) = (&outcome.problem.frame, 1.08 * reach(prediction.iter().chain(reference).copied()));
     let (across, up) = (Scale::of_axis(x), Scale::new("field u", field_unit(&outcome.problem), size));
     Picture::drawn("snapshots", title, (1050 + LEGEND, 520), |area| {
         let panels = with_legend(area, &[(KINDS[1], PALETTE[6]), (KINDS[0], PALETTE[0])])?.split_evenly((2, 3));

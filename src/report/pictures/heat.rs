@@ -87,7 +87,7 @@ impl Heat<'_> {
         Ok(mesh.x_label_formatter(&|x| across.tick(x)).y_label_formatter(&|y| up.tick(y)).draw()?)
     }
 
-    pub fn draw_bar(&self, area: &Area, scale: &Scale) -> Drawn {
+    fn draw_bar(&self, area: &Area, scale: &Scale) -> Drawn {
         // Ticks are chosen among numbers near 1; an error may be below the rounding of those.
         let decade = 10f64.powf(self.reach.log10().floor());
         let range = (self.centre - self.reach) / decade..(self.centre + self.reach) / decade;

@@ -115,7 +115,7 @@ pub fn of_map(map: &UnknownMap, values: &ArrayD<f64>, problem: &Problem) -> Pict
         Term::InitialVelocity => ("u_t", "", 0.0),
         _ => ("value", "", 0.0),
     };
-    let reach = fields::reach(flat.iter().map(|value| value - centre).collect::<Vec<_>>().iter()).max(1e-3 * centre);
+    let reach = fields::reach(flat.iter().map(|value| value - centre)).max(1e-3 * centre);
     let scale = Scale::new(symbol, unit, reach);
     if let [axis] = &map.axes[..] {
         let place = |index: usize| axis.low + (axis.high - axis.low) * index as f64 / (flat.len() - 1) as f64;
