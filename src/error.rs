@@ -24,6 +24,9 @@ pub enum Error {
     /// A run that would fail again as it stands, and whose folder has been cleared.
     #[error(transparent)]
     Abandoned(Box<Error>),
+    /// The results are saved, and the reasons have been given.
+    #[error("do not rely on this result")]
+    Unreliable,
     #[error("{failed} of {total} runs failed")]
     Sweep { failed: usize, total: usize },
 }

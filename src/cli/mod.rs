@@ -1,7 +1,9 @@
 //! Arguments, progress and exit codes. Nothing else prints.
 
 mod arguments;
-mod fields;
+mod fdm;
+mod output;
+mod predict;
 mod progress;
 mod sweep;
 mod train;
@@ -48,9 +50,9 @@ fn execute(arguments: &Arguments) -> Result<()> {
         Command::Train(train) => train::train(train, arguments),
         Command::Sweep(sweep) => sweep::sweep(sweep, arguments),
         Command::Fdm { config, noise, set, output } => {
-            fields::fdm(config.as_deref(), &set.overrides, *noise, output, arguments.json)
+            fdm::fdm(config.as_deref(), &set.overrides, *noise, output, arguments.json)
         }
-        Command::Predict { run_dir, output } => fields::predict(run_dir, output, arguments.json),
+        Command::Predict { run_dir, output } => predict::predict(run_dir, output, arguments.json),
         Command::Check { config, set } => {
             // Looking for a GPU takes time, and only an explicit request can fail.
             let device = if arguments.device == DeviceChoice::Auto { DeviceChoice::Cpu } else { arguments.device };

@@ -12,6 +12,7 @@ impl Dimension {
     pub const LENGTH: Self = Self([1, 0, 0]);
     pub const TIME: Self = Self([0, 1, 0]);
     pub const RATE: Self = Self([0, -1, 0]);
+    pub const FREQUENCY: Self = Self::RATE;
     pub const SPEED: Self = Self([1, -1, 0]);
     pub const DENSITY: Self = Self([-3, 0, 1]);
     pub const PRESSURE: Self = Self([-1, -2, 1]);

@@ -66,7 +66,11 @@ impl Reader<'_> {
                 // From c²k² = ω² + iγω with Im k = α:  γ = 2cα √(1 + (cα/ω)²).
                 let (rate, omega) = (
                     &speed * loss,
-                    TAU * self.scope.positive(&format!("{key}.attenuation.frequency"), frequency, Dimension::RATE)?,
+                    TAU * self.scope.positive(
+                        &format!("{key}.attenuation.frequency"),
+                        frequency,
+                        Dimension::FREQUENCY,
+                    )?,
                 );
                 damping = over(Some(2.0 * &rate * (1.0 + (&rate / omega).pow(2.0)).call(Function::Sqrt)), damping);
             }

@@ -6,6 +6,7 @@
 //!
 //! in a box whose lower corner is the origin. The longest side, the top speed and the field's size are about 1.
 
+mod aperture;
 mod boundary;
 mod build;
 mod condition;
@@ -23,6 +24,7 @@ mod spectrum;
 mod surface;
 #[cfg(test)]
 mod tests;
+mod traces;
 mod unknown_map;
 mod zone;
 

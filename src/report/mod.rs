@@ -10,7 +10,7 @@ mod verdict;
 mod vtk;
 
 pub use plan::{Plan, describe_network};
-pub use verdict::verdict;
+pub use verdict::{Finding, verdict};
 
 /// A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
 fn as_text(cell: &str) -> std::borrow::Cow<'_, str> {

@@ -110,7 +110,7 @@ impl Run {
             train_seconds: summary.map(|summary| summary.train_seconds),
             inferred: summary
                 .iter()
-                .flat_map(|summary| &summary.inferred)
+                .flat_map(|summary| &summary.inference.inferred)
                 .map(|(name, value)| format!("{name}={value}"))
                 .collect::<Vec<_>>()
                 .join(" "),

@@ -1,6 +1,6 @@
 //! A config that has been checked in full, and what running it gives.
 
-use super::inverse::{Fit, Study};
+use super::inverse::{Inference, Study};
 use super::score::Judge;
 use super::train::Trainer;
 use super::{Event, HistoryRow, Model, Observer, Summary, Views};
@@ -112,8 +112,7 @@ impl Experiment {
             .train_and_grow(&settings, &problem, method)?;
         let train_seconds = journal.seconds();
         let (score, views) = Judge::new(&settings, &problem)?.judge(&trained.model, &study.held_out)?;
-        let (method, names) =
-            (trained.method, || config.unknowns.constants.iter().map(|constant| constant.name.clone()));
+        let method = trained.method;
         let mut summary = Summary {
             format: super::store::FORMAT,
             name: config.name.clone(),
@@ -128,13 +127,12 @@ impl Experiment {
             threads: rayon::current_num_threads(),
             precision: method.precision,
             parameters: trained.model.pieces.iter().map(|piece| piece.network.layout.trainable().len()).sum(),
-            inferred: names().zip(fit.iter().flat_map(|fit: &Fit| fit.estimate.clone())).collect(),
-            standard_errors: names().zip(fit.iter().flat_map(|fit| fit.standard_errors.clone())).collect(),
+            inference: fit.map(|fit| Inference::new(&fit, &config.unknowns)).unwrap_or_default(),
             stages: trained.stages,
             notes: self.notes.clone(),
             verdict: Vec::new(),
         };
-        summary.verdict = verdict(&summary, &method, &config.unknowns, fit.is_none_or(|fit| fit.settled));
+        summary.verdict = verdict(&summary, &method, &config.unknowns).iter().map(|line| line.text().into()).collect();
         Ok(Outcome { problem, method, model: trained.model, history: trained.history, summary, views })
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Model, Views};
+use super::{DataScore, Model, Views};
 use crate::config::Settings;
 use crate::error::{Result, require};
 use crate::formula::{Formula, Point, TIME};
@@ -31,19 +31,6 @@ pub struct Score {
     pub field_size: f64,
     pub reference_size: f64,
     pub data: Option<DataScore>,
-}
-
-/// Each misfit is ‖measured − field‖ / ‖measured‖.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct DataScore {
-    pub fitted: usize,
-    pub held_out: usize,
-    pub fitted_misfit: f64,
-    pub held_out_misfit: Option<f64>,
-    /// That of the leapfrog solution, on the held-out measurements.
-    pub leapfrog_misfit: Option<f64>,
-    /// Whether what is left of the fitted measurements is rough as noise is, if they can tell.
-    pub leaves_noise: Option<bool>,
 }
 
 /// What a model of one problem is held against.
@@ -82,18 +69,8 @@ impl<'a> Judge<'a> {
         let [prediction, shown] = [found.1, &shown].map(|values| frame.to_field(values, &problem.inside, &pictured));
         Views::fill(&mut planes, &prediction, &shown);
 
-        let fitted = &problem.measurements;
-        let misfit = |field: &[f64]| {
-            held.first().map(|_| relative_l2(&frame.to_field(field, &problem.inside, &held), &held_out.values))
-        };
-        let data = fitted.values.first().map(|_| model.misfits(fitted)).map(|misfits| DataScore {
-            fitted: misfits.len(),
-            held_out: held.len(),
-            fitted_misfit: rms(&misfits) / rms(&fitted.values).max(f64::MIN_POSITIVE),
-            held_out_misfit: misfit(found.2),
-            leapfrog_misfit: misfit(solved.2),
-            leaves_noise: fitted.leave_noise(&misfits),
-        });
+        let leapfrog_held = frame.to_field(solved.2, &problem.inside, &held);
+        let data = DataScore::new(model, &problem.measurements, held_out, &leapfrog_held);
 
         let (truth, reference_error) =
             self.exact.as_ref().map_or((solved.0, leapfrog.error), |(exact, _)| (exact, 0.0));

@@ -1,10 +1,8 @@
 //! What a run reports: `summary.json`.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 
-use super::{Score, StageSummary};
+use super::{Inference, Score, StageSummary};
 use crate::config::schema::{Enforcement, Precision};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -25,10 +23,8 @@ pub struct Summary {
     pub threads: usize,
     pub precision: Precision,
     pub parameters: usize,
-    /// In SI.
-    pub inferred: BTreeMap<String, f64>,
-    /// `None` for a constant that the measurements cannot determine.
-    pub standard_errors: BTreeMap<String, Option<f64>>,
+    #[serde(flatten)]
+    pub inference: Inference,
     pub stages: Vec<StageSummary>,
     pub notes: Vec<String>,
     pub verdict: Vec<String>,

@@ -5,6 +5,7 @@
 
 mod descent;
 mod forward;
+mod inference;
 mod search;
 mod step;
 #[cfg(test)]
@@ -15,7 +16,8 @@ use crate::error::{Error, Result, require};
 use crate::method::DEFAULT_SEED;
 use crate::problem::{Filled, Measurements, Problem, UnknownMap};
 use crate::sampling::{Stream, random};
-pub use descent::Fit;
+use descent::Fit;
+pub use inference::{DataScore, Inference};
 
 const MAX_NODES: usize = 3000;
 /// Entries in the matrix of each measurement's derivatives by the unknowns.

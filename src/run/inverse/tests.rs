@@ -43,8 +43,12 @@ fn constants_are_found_from_guesses_that_slip_a_cycle_under_any_optimiser() {
     ] {
         let Outcome { summary, history, .. } = run(&experiment(&[&unknown[..], &[stage]].concat(), standing));
         for (name, truth) in [("a", 2.0), ("medium.speed", 1.5)] {
-            let error = summary.standard_errors[name].unwrap();
-            assert!((summary.inferred[name] - truth).abs() < 4.0 * error && error < 2e-4, "{:?}", summary.verdict);
+            let error = summary.inference.standard_errors[name].unwrap();
+            assert!(
+                (summary.inference.inferred[name] - truth).abs() < 4.0 * error && error < 2e-4,
+                "{:?}",
+                summary.verdict
+            );
         }
         assert!(history.iter().all(|row| row.terms["data"] > 0.0));
     }
@@ -56,7 +60,7 @@ fn the_standard_error_of_an_amplitude_is_that_of_a_straight_line_fit() {
     let shapes: Vec<f64> =
         experiment.study.fitted.points.iter().map(|point| standing(point[0], point[3]) / 2.0).collect();
     let expected = 1e-3 / (2.0 * crate::simd::dot(&shapes, &shapes)).sqrt();
-    let found = run(&experiment).summary.standard_errors["a"].unwrap();
+    let found = run(&experiment).summary.inference.standard_errors["a"].unwrap();
     assert!((found / expected - 1.0).abs() < 0.15, "{found} is not {expected}");
 }
 
@@ -64,17 +68,17 @@ fn the_standard_error_of_an_amplitude_is_that_of_a_straight_line_fit() {
 fn constants_without_an_effect_of_their_own_are_called_undetermined() {
     let constants = "constants={a={guess=1}, b={guess=3}, idle={guess=7}, c={guess=1.49}}";
     let summary = run(&experiment(&[constants, "medium.speed=c", "initial.u=a*b*sin(5*pi*x)"], standing)).summary;
-    let determined = ["a", "b", "idle", "c"].map(|name| summary.standard_errors[name].is_some());
+    let determined = ["a", "b", "idle", "c"].map(|name| summary.inference.standard_errors[name].is_some());
     assert_eq!(determined, [false, false, false, true], "{:?}", summary.verdict);
-    assert!(summary.verdict[0].contains("cannot determine a") && summary.inferred["idle"] == 7.0);
-    assert!((summary.inferred["a"] * summary.inferred["b"] - 2.0).abs() < 1e-3);
+    assert!(summary.verdict[0].contains("cannot determine a") && summary.inference.inferred["idle"] == 7.0);
+    assert!((summary.inference.inferred["a"] * summary.inference.inferred["b"] - 2.0).abs() < 1e-3);
 }
 
 #[test]
 fn bounds_hold_and_a_wrong_problem_is_called_wrong() {
     let settings = ["constants.a={guess=1, max=1.5}", "medium.speed={guess=1.49}", "initial.u=a*sin(5*pi*x)"];
     let summary = run(&experiment(&settings, standing)).summary;
-    assert!(summary.inferred["a"] == 1.5 && (summary.inferred["medium.speed"] - 1.5).abs() < 2e-2);
+    assert!(summary.inference.inferred["a"] == 1.5 && (summary.inference.inferred["medium.speed"] - 1.5).abs() < 2e-2);
     let verdict = summary.verdict.join(" ");
     assert!(verdict.contains("at its bound") && verdict.contains("does not explain the measurements"), "{verdict}");
 }

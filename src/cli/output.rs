@@ -1,76 +1,24 @@
-//! `fdm` and `predict`.
+//! Where `fdm` and `predict` record the field, and where they put it.
 
 use std::path::{Path, PathBuf};
-use std::time::Instant;
 
-use rand::RngExt;
-use rand_distr::StandardNormal;
 use serde_json::{Value, json};
 
 use super::arguments::FieldOutput;
 use super::{print_json, say};
 use crate::config::points::{self, Wanted};
 use crate::config::units::Dimension;
-use crate::config::{Config, Override, examples};
 use crate::error::{Error, Result};
 use crate::formula::{Point, TIME};
-use crate::method::DEFAULT_SEED;
-use crate::problem::{Frame, Problem, Scope};
-use crate::reference::{Reading, Reference};
+use crate::problem::{Frame, Scope};
 use crate::report::field::{Sites, images_folder, is_vtk};
 use crate::run::folder::{Entry, Folder};
-use crate::run::{Model, store};
-use crate::sampling::{Stream, random};
 
 const MAX_GRID_POINTS: usize = 20_000_000;
 
-pub fn fdm(path: Option<&Path>, overrides: &[Override], noise: f64, output: &FieldOutput, json: bool) -> Result<()> {
-    let config = path
-        .map_or_else(|| examples::load(examples::COMBINATIONS[0], overrides), |path| Config::load(path, overrides))?;
-    if !(0.0..=1.0).contains(&noise) {
-        return Err(Error::input("--noise", "give a share from 0 to 1, as in 0.02 for 2%"));
-    }
-    if !config.unknowns.is_empty() {
-        say(format!(
-            "note: solving with the guess for {}; --set gives other values",
-            config.unknowns.names().join(", ")
-        ));
-    }
-    let solve = || {
-        let problem = Problem::new(&config.settings)?;
-        let (started, reference) = (Instant::now(), Reference::new(&problem, &config.settings.reference)?);
-        let sites = sites(output, &problem.frame, reference.chosen_nodes())?;
-        let points = problem.frame.to_points(sites.points());
-        let solution = reference.solve(&points, if output.peak { Reading::Peak } else { Reading::Field })?;
-        let (seconds, cells, steps, error) =
-            (started.elapsed().as_secs_f64(), solution.cells, solution.steps, solution.error);
-        say(format!(
-            "Solved {} on {cells:?} cells and {steps} steps in {seconds:.2} s; its own error is about {error:.1e} (relative L2)",
-            config.origin
-        ));
-        let facts =
-            json.then(|| json!({ "reference_error": error, "cells": cells, "steps": steps, "seconds": seconds, "stepping_seconds": solution.stepping_seconds }));
-        let mut values = problem.frame.to_field(&solution.values, &problem.inside, &points);
-        if noise > 0.0 {
-            let deviation = noise * values.iter().fold(0.0, |most: f64, value| most.max(value.abs()));
-            let mut random = random(config.settings.seed.unwrap_or(DEFAULT_SEED), Stream::Noise);
-            values.iter_mut().for_each(|value| *value += deviation * random.sample::<f64, _>(StandardNormal));
-        }
-        deliver(output, if path.is_some() { &config.name } else { "fdm" }, &problem.frame, &sites, &values, facts)
-    };
-    solve().map_err(|error| config.locate(error))
-}
-
-pub fn predict(folder: &Path, output: &FieldOutput, json: bool) -> Result<()> {
-    let model = Model::load(&folder.join(store::FILE))?;
-    let sites = sites(output, &model.frame, None)?;
-    let values = if output.peak { model.peak(sites.points()) } else { model.predict(sites.points()) };
-    deliver(output, "predict", &model.frame, &sites, &values, json.then(|| json!({})))
-}
-
 /// Reads the points, once it is known that the answer has somewhere to go.
 /// `nodes` is the user's own grid, if there is one, with the time levels last.
-fn sites(output: &FieldOutput, frame: &Frame, nodes: Option<Vec<usize>>) -> Result<Sites> {
+pub fn sites(output: &FieldOutput, frame: &Frame, nodes: Option<Vec<usize>>) -> Result<Sites> {
     let targets = output.out.iter().flat_map(|out| [Some(out.clone()), images_folder(out)]).flatten();
     let is_taken = |out: &PathBuf| out.metadata().is_ok_and(|found| found.is_dir() || found.len() > 0);
     if let Some(out) = targets.filter(|_| !output.force).find(is_taken) {
@@ -137,7 +85,7 @@ fn snapshot_time(frame: &Frame, typed: &str) -> Result<f64> {
 }
 
 /// Writes the field where it was asked for. `facts` is what `--json` prints, with the file or the values added.
-fn deliver(
+pub fn deliver(
     output: &FieldOutput,
     name: &str,
     frame: &Frame,
