@@ -5,6 +5,9 @@ use burn::tensor::Device;
 use crate::config::schema::Precision;
 use crate::error::{Error, Result};
 
+/// The most activations that a GPU holds at once, 256 MiB of them. More points than that go through it in batches.
+pub const GPU_ACTIVATIONS: usize = 1 << 26;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
 pub enum DeviceChoice {
     /// A real GPU if there is one and the precision is f32, else the CPU

@@ -78,6 +78,16 @@ impl Layout {
         &self.layers[self.layers.len() - 1]
     }
 
+    /// Numbers that one channel of one site needs on the way back: each layer's values before and after its
+    /// activation, and the gradients at two layers.
+    pub fn activations(&self) -> usize {
+        2 * (self.layers.iter().map(|layer| layer.outputs).sum::<usize>() + self.widest())
+    }
+
+    pub(super) fn widest(&self) -> usize {
+        self.layers.iter().map(|layer| layer.outputs).fold(self.architecture.inputs, usize::max)
+    }
+
     /// The weights and biases that the adaptive slope multiplies.
     pub(super) fn hidden(&self) -> Range<usize> {
         self.trainable().start..self.output().offset

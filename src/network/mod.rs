@@ -19,7 +19,7 @@ mod sensitivity;
 #[cfg(test)]
 mod tests;
 
-pub use device::{Compute, DeviceChoice};
+pub use device::{Compute, DeviceChoice, GPU_ACTIVATIONS};
 pub use layout::{Architecture, Layer, Layout, Network};
 pub use module::{AdamState, Batch, Mlp};
 pub use rows::{Rows, Shape};

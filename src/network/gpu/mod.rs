@@ -10,6 +10,7 @@ use burn_cubecl::CubeBackend;
 use burn_cubecl::ops::numeric::{empty_device_contiguous_dtype, mul, zeros_client};
 use burn_cubecl::tensor::CubeTensor;
 
+use super::device::GPU_ACTIVATIONS;
 use super::layout::{Layer, Layout};
 use super::module::{Batch, Tiles};
 use super::ops::{AdamRates, JetOps};
@@ -38,7 +39,7 @@ pub(super) fn upload(layout: &Layout, rows: &[Rows], device: &Device) -> Vec<Dev
         wave: all.wave || shape.wave,
         ..all
     });
-    let widest = layout.layers.iter().map(|layer| layer.outputs).max().unwrap_or(1);
+    let jets = (MAX_BUFFER / layout.widest()).min(GPU_ACTIVATIONS / layout.activations());
     let each: Vec<_> = rows.iter().flat_map(|rows| rows.slices(1)).collect();
     let send = |values: Vec<f32>| {
         let length = values.len();
@@ -48,7 +49,7 @@ pub(super) fn upload(layout: &Layout, rows: &[Rows], device: &Device) -> Vec<Dev
         let Tile { inputs, coefficients, targets, .. } = Tile::new(shape, slices);
         DeviceTile { shape, inputs: send(inputs), coefficients: send(coefficients), targets: send(targets) }
     };
-    each.chunks((MAX_BUFFER / (widest * shape.span * shape.channels())).max(1)).map(tile).collect()
+    each.chunks((jets / (shape.span * shape.channels())).max(1)).map(tile).collect()
 }
 
 fn length(tensor: &CubeTensor) -> usize {
