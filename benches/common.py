@@ -14,7 +14,9 @@ ROOT = Path(__file__).resolve().parent.parent
 
 def output(*command: str | Path) -> str:
     done = subprocess.run(command, capture_output=True, text=True)
-    if done.returncode:
+    # A result that cannot be relied on is printed all the same, with status 1, and a benchmark reports its error.
+    is_unreliable = done.returncode == 1 and done.stderr.endswith("do not rely on this result\n")
+    if done.returncode and not is_unreliable:
         raise SystemExit(f"{' '.join(map(str, command))} failed:\n{done.stderr}")
     return done.stdout
 

@@ -3,6 +3,8 @@
 use std::fmt::Display;
 use std::path::Path;
 
+use crate::config::schema::Optimizer;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
@@ -13,22 +15,32 @@ pub enum Error {
     /// Bad input at a place that the user can find: a file, a line or an argument.
     #[error("{place}: {message}")]
     Input { place: String, message: String },
-    #[error(
-        "{stage} diverged by step {step}: the loss is NaN or infinite; lower the learning_rate or the loss weights"
-    )]
-    Diverged { stage: crate::config::schema::Optimizer, step: usize },
+    #[error("{stage} diverged by step {step}: the loss is NaN or infinite; {}", against_divergence(*.stage))]
+    Diverged { stage: Optimizer, step: usize },
+    #[error("out of memory: {stage} needs about {:.0} MB; use fewer points, a smaller network or a lower [auto] effort", .bytes / 1e6)]
+    Memory { stage: Optimizer, bytes: f64 },
+    #[error("the GPU ran out of memory; use fewer points or a smaller network, or --device cpu")]
+    GpuMemory,
     #[error("cannot write {path}: {cause}")]
     Write { path: String, cause: std::io::Error },
     #[error("stopped by a signal; the work so far is saved in {folder}, and --out with --resume continues it")]
     Interrupted { folder: String },
-    /// A run that would fail again as it stands, and whose folder has been cleared.
+    /// A run that would fail again as it stands.
     #[error(transparent)]
     Abandoned(Box<Error>),
     /// The results are saved, and the reasons have been given.
     #[error("do not rely on this result")]
     Unreliable,
-    #[error("{failed} of {total} runs failed")]
-    Sweep { failed: usize, total: usize },
+    #[error("{failed} of {total} runs failed, and {unreliable} cannot be relied on")]
+    Sweep { failed: usize, unreliable: usize, total: usize },
+}
+
+fn against_divergence(stage: Optimizer) -> &'static str {
+    match stage {
+        Optimizer::Adam => "lower the learning_rate or the loss weights",
+        Optimizer::Lbfgs | Optimizer::GaussNewton => "lower the loss weights",
+        Optimizer::LeastSquares => "check the loss weights, or raise the stage's regularization",
+    }
 }
 
 impl Error {

@@ -70,7 +70,7 @@ pub enum Command {
         #[command(flatten)]
         output: FieldOutput,
     },
-    /// Show how a problem is understood, and the plan for it
+    /// Show how a problem is understood, the plan for it, and what that will cost
     Check {
         /// The problem file
         config: PathBuf,

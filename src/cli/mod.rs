@@ -1,10 +1,12 @@
 //! Arguments, progress and exit codes. Nothing else prints.
 
 mod arguments;
+mod check;
 mod fdm;
 mod output;
 mod predict;
 mod progress;
+mod stop;
 mod sweep;
 mod train;
 
@@ -14,11 +16,8 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
-use crate::config::{Config, examples, schema};
+use crate::config::{examples, schema};
 use crate::error::{Error, Result};
-use crate::network::DeviceChoice;
-use crate::report::Plan;
-use crate::run::Experiment;
 use arguments::{Arguments, Command};
 
 /// Formulas are trees, and the deepest that is allowed takes this much stack to take apart.
@@ -53,12 +52,7 @@ fn execute(arguments: &Arguments) -> Result<()> {
             fdm::fdm(config.as_deref(), &set.overrides, *noise, output, arguments.json)
         }
         Command::Predict { run_dir, output } => predict::predict(run_dir, output, arguments.json),
-        Command::Check { config, set } => {
-            // Looking for a GPU takes time, and only an explicit request can fail.
-            let device = if arguments.device == DeviceChoice::Auto { DeviceChoice::Cpu } else { arguments.device };
-            let plan = Plan::new(&Experiment::prepare(Config::load(config, &set.overrides)?, device)?)?;
-            if arguments.json { print_json(&plan) } else { print(plan.to_string().trim_end()) }
-        }
+        Command::Check { config, set } => check::check(config, &set.overrides, arguments),
         Command::Init { example } => init(example),
         Command::Completions { shell } => {
             let mut script = Vec::new();

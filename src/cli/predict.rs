@@ -6,12 +6,14 @@ use serde_json::json;
 
 use super::arguments::FieldOutput;
 use super::output::{deliver, sites};
+use super::say;
 use crate::error::Result;
-use crate::run::{Model, store};
+use crate::run::open_run;
 
 pub fn predict(folder: &Path, output: &FieldOutput, json: bool) -> Result<()> {
-    let model = Model::load(&folder.join(store::FILE))?;
+    let (model, warnings) = open_run(folder)?;
+    warnings.iter().for_each(|warning| say(format!("warning: {warning}")));
     let sites = sites(output, &model.frame, None)?;
     let values = if output.peak { model.peak(sites.points()) } else { model.predict(sites.points()) };
-    deliver(output, "predict", &model.frame, &sites, &values, json.then(|| json!({})))
+    deliver(output, "predict", &model.frame, &sites, &values, json.then(|| json!({ "warnings": warnings })))
 }

@@ -2,12 +2,12 @@
 
 use std::io::Write;
 use std::path::Path;
-use std::sync::Mutex;
-use std::sync::atomic::Ordering;
+use std::sync::{Mutex, OnceLock};
 
 use super::arguments::{self, Arguments};
 use super::progress::Progress;
-use super::train::{announce, schedule};
+use super::stop::watch;
+use super::train::announce;
 use super::{print, print_json, say, thread_pool};
 use crate::config::{Config, Override, examples};
 use crate::error::{Error, Result};
@@ -43,7 +43,7 @@ pub fn sweep(typed: &arguments::Sweep, arguments: &Arguments) -> Result<()> {
         |(index, _): &(usize, &Member)| typed.shard.is_none_or(|(shard, count)| (index + 1) % count == shard % count);
     let ours: Vec<&Member> = sweep.members.iter().enumerate().filter(is_ours).map(|(_, member)| member).collect();
     let jobs = typed.jobs.map_or_else(|| sweep.jobs(rayon::current_num_threads()), usize::from).min(ours.len());
-    run_all(&ours, jobs, &folder, &schedule(destination))?;
+    run_all(&ours, jobs, &folder, &watch(destination, &folder))?;
     let merged = sweep.merge(&folder)?;
     say(format!(
         "Saved to {}{}",
@@ -52,40 +52,37 @@ pub fn sweep(typed: &arguments::Sweep, arguments: &Arguments) -> Result<()> {
     ));
 
     let runs: Vec<Run> = ours.iter().filter_map(|member| member.row(&folder).transpose()).collect::<Result<_>>()?;
-    if arguments.json {
-        print_json(&runs)?;
+    let printed = if arguments.json {
+        print_json(&runs)
     } else if typed.seeds > 1 && typed.shard.is_none() {
-        print(table::to_text(&table::of_spreads(
-            &runs.chunks(typed.seeds as usize).map(Spread::new).collect::<Vec<_>>(),
-        )))?;
+        let spreads: Vec<Spread> = runs.chunks(typed.seeds as usize).map(Spread::new).collect();
+        print(table::to_text(&table::of_spreads(&spreads)))
     } else {
-        print(table::to_text(&table::of_runs(&runs)))?;
-    }
-    match runs.iter().filter(|run| run.failure.is_some()).count() {
-        0 => Ok(()),
-        failed => Err(Error::Sweep { failed, total: runs.len() }),
-    }
+        print(table::to_text(&table::of_runs(&runs)))
+    };
+    let failed = runs.iter().filter(|run| run.failure.is_some()).count();
+    let unreliable = runs.iter().filter(|run| run.unreliable).count();
+    if failed + unreliable > 0 { Err(Error::Sweep { failed, unreliable, total: runs.len() }) } else { printed }
 }
 
-/// A run that fails is recorded, and the others go on. A signal, or a folder that cannot be used, stops them all.
+/// A run that fails is recorded, and the others go on. After a folder that cannot be used, no further run starts.
 fn run_all(members: &[&Member], jobs: usize, folder: &Folder, schedule: &Schedule) -> Result<()> {
-    let (queue, first_error) = (Mutex::new(members.iter()), Mutex::new(None));
+    let queue = Mutex::new(members.iter());
+    let first_error = OnceLock::new();
+    let next = || queue.lock().ok()?.next().filter(|_| first_error.get().is_none());
     let work = || {
-        while let Some(member) =
-            queue.lock().ok().and_then(|mut queue| queue.next()).filter(|_| !schedule.stop.load(Ordering::Relaxed))
-        {
-            let mut progress = (jobs == 1).then(Progress::new);
+        while let Some(member) = next() {
+            let progress = (jobs == 1).then(Progress::new);
             announce(&member.experiment);
-            match member.run(folder, schedule, &mut |event| {
-                progress.iter_mut().zip([event]).for_each(|(shown, event)| shown.show(event))
-            }) {
+            let ended = member.run(folder, schedule, &mut |event| {
+                if let Some(progress) = &progress {
+                    progress.show(event);
+                }
+            });
+            match ended {
                 Ok(Ok(summary)) => say(format!("{}: {}", member.name, summary.verdict.join(" "))),
                 Ok(Err(reason)) => say(format!("{} failed: {reason}", member.name)),
-                Err(Error::Interrupted { .. }) => {}
-                Err(error) => {
-                    first_error.lock().expect("no holder panics").get_or_insert(error);
-                    schedule.stop.store(true, Ordering::Relaxed);
-                }
+                Err(error) => drop(first_error.set(error)),
             }
         }
     };
@@ -99,9 +96,7 @@ fn run_all(members: &[&Member], jobs: usize, folder: &Folder, schedule: &Schedul
     } else {
         work();
     }
-    let interrupted =
-        schedule.stop.load(Ordering::Relaxed).then(|| Error::Interrupted { folder: folder.path.display().to_string() });
-    first_error.into_inner().expect("no holder panics").or(interrupted).map_or(Ok(()), Err)
+    first_error.into_inner().map_or(Ok(()), Err)
 }
 
 fn write_script(typed: &arguments::Sweep, arguments: &Arguments, folder: &Folder, shards: usize) -> Result<()> {

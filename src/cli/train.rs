@@ -1,31 +1,14 @@
 //! `train`, and what it shares with `sweep`.
 
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::time::Duration;
-
-use signal_hook::consts::{SIGINT, SIGTERM};
-use signal_hook::flag;
-
-use super::arguments::{Arguments, Destination, Train};
+use super::arguments::{Arguments, Train};
 use super::progress::Progress;
+use super::stop::watch;
 use super::{print, print_json, say};
 use crate::config::{Config, Override};
 use crate::error::{Error, Result};
-use crate::journal::Schedule;
 use crate::report::table::{self, Run};
 use crate::run::folder::{Entry, Folder};
 use crate::run::{Experiment, store};
-
-/// From here on, a signal asks for a checkpoint and a stop. A second Ctrl-C does not wait for that.
-pub fn schedule(destination: &Destination) -> Schedule {
-    let stop = Arc::new(AtomicBool::new(false));
-    flag::register_conditional_shutdown(SIGINT, 1, stop.clone())
-        .and_then(|_| flag::register(SIGINT, stop.clone()))
-        .and_then(|_| flag::register(SIGTERM, stop.clone()))
-        .expect("these signals can be caught");
-    Schedule { interval: Duration::from_secs(destination.checkpoint.into()), stop }
-}
 
 pub fn announce(experiment: &Experiment) {
     let compute = &experiment.compute;
@@ -45,14 +28,22 @@ pub fn train(train: &Train, arguments: &Arguments) -> Result<()> {
     let experiment = Experiment::prepare(Config::load(&train.config, &overrides)?, arguments.device)?;
     let entry = if destination.resume { Entry::RUN } else { Entry::New };
     let folder = Folder::claim(destination.out.as_deref(), &experiment.config.name, entry)?;
-    let (schedule, mut progress) = (schedule(destination), Progress::new());
+    let schedule = watch(destination, &folder);
     announce(&experiment);
-    let summary = experiment.run_in(&folder, &schedule, &mut |event| progress.show(event))?;
-    say(format!("Saved to {}, with pictures in report.html", folder.path.display()));
-    if arguments.json {
-        summary.verdict.iter().for_each(say);
-        return print_json(&summary);
+    let progress = Progress::new();
+    let summary = experiment.run_in(&folder, &schedule, &mut |event| progress.show(event));
+    drop(progress);
+    if summary.is_err() && folder.path.join(store::FILE).exists() {
+        say(format!("The best weights so far are in {}; `predict` reads them", folder.path.display()));
     }
-    let row = table::of_runs(&[Run::new(&experiment, &[], Ok(&summary))]);
-    print(format!("{}\n\n{}", table::to_text(&row), summary.verdict.join("\n")))
+    let summary = summary?;
+    say(format!("Saved to {}, with pictures in report.html", folder.path.display()));
+    let printed = if arguments.json {
+        summary.verdict.iter().for_each(say);
+        print_json(&summary)
+    } else {
+        let row = table::of_runs(&[Run::new(&experiment, &[], Ok(&summary))]);
+        print(format!("{}\n\n{}", table::to_text(&row), summary.verdict.join("\n")))
+    };
+    if summary.unreliable { Err(Error::Unreliable) } else { printed }
 }

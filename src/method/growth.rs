@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::stage::positive;
-use super::{Method, sizing};
+use super::{Cost, Method, sizing};
 use crate::config::Settings;
 use crate::config::schema::{self, Enforcement};
 use crate::error::{Error, Result};
@@ -96,14 +96,22 @@ impl Method {
     }
 
     fn peak_memory(&self, problem: &Problem) -> f64 {
-        self.stages.iter().map(|stage| self.memory(problem, stage)).fold(0.0, f64::max)
+        self.stages.iter().map(|stage| self.optimizer_bytes(problem, stage)).fold(0.0, f64::max)
     }
 
-    /// About the most bytes that training will hold, with any growth.
-    pub fn final_memory(&self, problem: &Problem) -> f64 {
+    /// Of all the stages, before any growth.
+    pub fn first_cost(&self, problem: &Problem, on_gpu: bool) -> Cost {
+        let costs = self.stages.iter().map(|stage| self.cost(problem, stage, on_gpu));
+        costs.reduce(Cost::then).expect("a method has a stage")
+    }
+
+    /// About the most that training can take, with any growth.
+    pub fn greatest_cost(&self, problem: &Problem, on_gpu: bool) -> Cost {
+        let first = self.first_cost(problem, on_gpu);
+        let Some(growth) = self.growth else { return first };
         // With 2n rows for n features, a factorisation holds 3n² numbers and takes 4n³ operations.
-        let grown = self.growth.map_or(0.0, |growth| growth.memory.min(24.0 * (growth.budget / 4.0).powf(2.0 / 3.0)));
-        self.peak_memory(problem).max(grown)
+        let matrix = growth.memory.min(24.0 * (growth.budget / 4.0).powf(2.0 / 3.0));
+        Cost { operations: first.operations.max(growth.budget), bytes: first.bytes.max(matrix) }
     }
 
     /// Floating-point operations of one round, or what else takes as long.
@@ -144,12 +152,8 @@ impl Method {
         } else {
             "use `pinnwave fdm`".to_owned()
         };
-        let needs = format!(
-            "{:.1} GiB and {work:.1e} operations, and has {:.1} GiB and {:.1e}",
-            memory / GIB,
-            growth.memory / GIB,
-            growth.budget
-        );
+        let needs = Cost { operations: work, bytes: memory };
+        let allowed = Cost { operations: growth.budget, bytes: growth.memory };
         let remedy = format!(
             "about {} would fit. Shrink the domain or the time span, lower the frequencies, or {otherwise}",
             sides(0.85 * shrink)
@@ -157,7 +161,7 @@ impl Method {
         Error::setting(
             "domain",
             format!(
-                "too large for the automatic method, which needs at least {needs}. It spans {} wavelengths; {remedy}",
+                "too large for the automatic method, which needs at least {needs}, and may take {allowed}. It spans {} wavelengths; {remedy}",
                 sides(1.0)
             ),
         )

@@ -1,4 +1,4 @@
-//! What a method will cost, and the limits on that, checked before anything is allocated.
+//! The size of a method, and the limits on that, checked before anything is allocated.
 
 use super::{Method, Stage};
 use crate::error::{Result, require};
@@ -37,7 +37,7 @@ impl Method {
             format!("has {parameters} parameters in all; keep to {MAX_PARAMETERS}"),
         )?;
         self.stages.iter().enumerate().try_for_each(|(index, stage)| {
-            let bytes = self.memory(problem, stage);
+            let bytes = self.cost(problem, stage, false).bytes;
             let message = format!(
                 "needs {:.1} GiB, and the limit is 8; use fewer points or a smaller network",
                 bytes / f64::from(1 << 30)
@@ -57,7 +57,7 @@ impl Method {
     }
 
     /// Bytes that the optimiser of `stage` holds.
-    pub fn memory(&self, problem: &Problem, stage: &Stage) -> f64 {
+    pub(super) fn optimizer_bytes(&self, problem: &Problem, stage: &Stage) -> f64 {
         let layout = Layout::new(self.architecture(problem));
         let (rows, parameters, outputs) =
             (self.rows(problem), layout.trainable().len() as f64, layout.output().range().len() as f64);

@@ -1,5 +1,6 @@
 //! The method with every choice made. It serialises to the keys that a file would use to make the same choices.
 
+mod cost;
 mod features;
 mod growth;
 mod limits;
@@ -15,6 +16,7 @@ use crate::config::schema::{Activation, Enforcement, FeatureKind, FirstLayer, Pr
 use crate::formula::TIME;
 use crate::network::Architecture;
 use crate::problem::{Boundary, Place, Problem};
+pub use cost::{Cost, time_and_memory};
 pub use growth::{Growth, Level};
 pub use stage::{Decay, Stage};
 

@@ -78,6 +78,8 @@ pub enum Stop {
     Stalled,
     #[serde(rename = "spent its budget")]
     Budget,
+    #[serde(rename = "growing made it worse")]
+    Worsened,
 }
 
 impl std::fmt::Display for Stop {

@@ -4,13 +4,17 @@ pub mod field;
 pub mod page;
 pub mod pictures;
 mod plan;
+mod roughness;
 pub mod slurm;
 pub mod table;
 mod verdict;
 mod vtk;
 
 pub use plan::{Plan, describe_network};
-pub use verdict::{Finding, verdict};
+pub use verdict::{Finding, Verdict};
+
+/// A gap or a front weaker than this share of the field is not worth a line.
+const NOTABLE: f64 = 1e-6;
 
 /// A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
 fn as_text(cell: &str) -> std::borrow::Cow<'_, str> {

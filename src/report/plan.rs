@@ -5,17 +5,17 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::collocation::{Front, Transform};
+use super::NOTABLE;
+use super::roughness::corner_disagreements;
+use crate::collocation::Front;
 use crate::config::points::Axis;
-use crate::error::Result;
-use crate::formula::{Formula, LEAN, TIME};
-use crate::method::Method;
-use crate::norms::peak;
+use crate::formula::{Formula, TIME};
+use crate::method::{Cost, Method, time_and_memory};
 use crate::problem::{Boundary, Place, Problem, Term, short};
-use crate::run::Experiment;
+use crate::run::{Experiment, Statement};
 
-/// Fronts weaker than this share of the field, or in a higher derivative than the second, are not worth a line.
-const NOTABLE: f64 = 1e-6;
+/// What the process holds besides a solver: its code, its threads, and the points at which it scores and draws.
+const PROGRAM_BYTES: f64 = 5e7;
 
 #[derive(Serialize)]
 pub struct Plan {
@@ -26,25 +26,59 @@ pub struct Plan {
     main_frequency: f64,
     disagreements: Vec<String>,
     plan: Vec<String>,
-    method: Method,
+    /// `None` if the problem is refused.
+    method: Option<Method>,
+    estimates: Vec<Estimate>,
+    pub refusals: Vec<String>,
+}
+
+/// What one solver would take on this machine.
+#[derive(Serialize)]
+struct Estimate {
+    of: &'static str,
+    seconds: f64,
+    bytes: f64,
+}
+
+impl Estimate {
+    fn new(of: &'static str, cost: Cost) -> Self {
+        Self { of, seconds: cost.seconds(), bytes: PROGRAM_BYTES + cost.bytes }
+    }
 }
 
 impl Plan {
-    pub fn new(experiment: &Experiment) -> Result<Self> {
-        let Experiment { problem, method, .. } = experiment;
-        let transform = Transform::new(problem, method)?;
-        let notable = transform.fronts.iter().filter(|front| front.primary && front.order <= 2 && front.size > NOTABLE);
-        let mut disagreements: Vec<String> = notable.map(|front| describe_front(problem, front)).collect();
-        disagreements.dedup();
-        Ok(Self {
-            problem: describe_problem(problem),
+    /// All that can be said without a network.
+    pub fn new(statement: &Statement) -> Self {
+        let problem = &statement.problem;
+        Self {
+            problem: [describe_problem(problem), describe_study(statement)].concat(),
             wavelengths: (0..problem.dimensions).map(|axis| problem.cycles(axis)).collect(),
             periods: problem.cycles(TIME),
             main_frequency: problem.spectrum.main / TAU / problem.frame.duration,
-            disagreements: [corner_disagreements(problem), disagreements].concat(),
-            plan: describe_method(experiment, &transform),
-            method: method.clone(),
-        })
+            disagreements: corner_disagreements(problem),
+            plan: Vec::new(),
+            method: None,
+            estimates: Vec::new(),
+            refusals: Vec::new(),
+        }
+    }
+
+    pub fn add_network(&mut self, experiment: &Experiment) {
+        let Experiment { problem, method, fronts, compute, .. } = experiment;
+        // A jump in a derivative above the second is not worth a line.
+        let notable = fronts.iter().filter(|front| front.primary && front.order <= 2 && front.size > NOTABLE);
+        self.disagreements.extend(notable.map(|front| describe_front(problem, front)));
+        self.disagreements.dedup();
+        self.plan = describe_method(experiment);
+        self.method = Some(method.clone());
+        let first = method.first_cost(problem, compute.is_gpu());
+        let greatest = method.greatest_cost(problem, compute.is_gpu());
+        self.estimates.extend(match method.growth {
+            None => vec![Estimate::new("network", first)],
+            Some(_) => {
+                vec![Estimate::new("network, first round", first), Estimate::new("network, at full growth", greatest)]
+            }
+        });
     }
 }
 
@@ -57,14 +91,21 @@ impl fmt::Display for Plan {
             self.periods,
             short(self.main_frequency)
         );
+        // Without a method no kinks were looked for.
+        let is_smooth = self.disagreements.is_empty() && self.method.is_some();
         let none = ["none".to_owned()];
-        let disagreements = if self.disagreements.is_empty() { &none[..] } else { &self.disagreements };
-        for (title, lines) in [
+        let disagreements = if is_smooth { &none[..] } else { &self.disagreements };
+        let estimate =
+            |Estimate { of, seconds, bytes }: &Estimate| format!("{of}: {}", time_and_memory(*seconds, *bytes));
+        let estimates: Vec<String> = self.estimates.iter().map(estimate).collect();
+        let sections = [
             ("Problem (in SI)", &self.problem[..]),
             ("Size", &[size]),
             ("Disagreements and kinks in the data", disagreements),
             ("Plan", &self.plan),
-        ] {
+            ("Rough cost on this CPU", &estimates),
+        ];
+        for (title, lines) in sections.iter().filter(|(_, lines)| !lines.is_empty()) {
             writeln!(f, "{title}")?;
             lines.iter().try_for_each(|line| writeln!(f, "  {line}"))?;
         }
@@ -124,27 +165,24 @@ fn describe_problem(problem: &Problem) -> Vec<String> {
     lines
 }
 
-/// Faces whose condition the initial state does not meet, in value or in rate of change.
-fn corner_disagreements(problem: &Problem) -> Vec<String> {
-    let start = &problem.initial_value + Formula::variable(TIME) * &problem.initial_velocity;
+fn describe_study(statement: &Statement) -> Vec<String> {
+    let study = &statement.study;
+    let unknowns = &statement.config.unknowns;
     let mut lines = Vec::new();
-    for condition in problem.conditions().iter().filter(|condition| matches!(condition.term, Term::Boundary(_))) {
-        let points: Vec<_> =
-            problem.survey(condition.place, 256).into_iter().map(|[x, y, z, _]| [x, y, z, 0.0]).collect();
-        let residual = condition.residual(&start).leaning(TIME, LEAN);
-        let gaps = [
-            (peak(&residual.values(&points)), "u"),
-            (peak(&residual.derivative(TIME).values(&points)) / problem.spectrum.main, "u_t"),
-        ];
-        // The rate of an absorbing condition holds u_tt, which the initial state does not give.
-        let known = if condition.operators[0].0.first[TIME].is_zero() { 2 } else { 1 };
-        if let Some((_, name)) = gaps[..known].iter().find(|(gap, _)| *gap > NOTABLE * condition.natural_size) {
-            lines.push(format!(
-                "the initial {name} disagrees with {} at their corner",
-                problem.term_name(condition.term)
-            ));
-        }
+    if !study.fitted.values.is_empty() {
+        lines.push(format!(
+            "{} measurements fitted, and {} held out",
+            study.fitted.values.len(),
+            study.held_out.values.len()
+        ));
     }
+    lines.extend(
+        unknowns
+            .constants
+            .iter()
+            .map(|constant| format!("infer {}, from a guess of {}", constant.name, short(constant.guess))),
+    );
+    lines.extend(study.maps.iter().map(|map| format!("infer {} on {} nodes", map.key, map.nodes.len())));
     lines
 }
 
@@ -165,8 +203,8 @@ pub fn describe_network(method: &Method) -> String {
     features.chain(hidden).collect::<Vec<_>>().join(", then ") + &windows
 }
 
-fn describe_method(experiment: &Experiment, transform: &Transform) -> Vec<String> {
-    let Experiment { problem, method, notes, .. } = experiment;
+fn describe_method(experiment: &Experiment) -> Vec<String> {
+    let Experiment { config, problem, method, fronts, compute, notes, .. } = experiment;
     let (constraints, sampling) = (&method.constraints, &method.sampling);
     let mut lines = vec![
         format!(
@@ -179,37 +217,20 @@ fn describe_method(experiment: &Experiment, transform: &Transform) -> Vec<String
             sampling.interior, sampling.boundary, sampling.initial, sampling.method
         ),
     ];
-    let (study, unknowns) = (&experiment.study, &experiment.config.unknowns);
-    if !study.fitted.values.is_empty() {
-        lines.push(format!(
-            "{} measurements fitted, and {} held out",
-            study.fitted.values.len(),
-            study.held_out.values.len()
-        ));
+    if !config.unknowns.is_empty() {
+        let search = "first search for the unknowns, with tens to hundreds of solves that the cost below leaves out";
+        lines.insert(0, search.to_owned());
     }
-    lines.extend(
-        unknowns
-            .constants
-            .iter()
-            .map(|constant| format!("infer {}, from a guess of {}", constant.name, short(constant.guess))),
-    );
-    lines.extend(study.maps.iter().map(|map| format!("infer {} on {} nodes", map.key, map.nodes.len())));
-    if !transform.fronts.is_empty() {
-        lines.push(format!("{} front(s) carry the kinks, reflections included", transform.fronts.len()));
+    if !fronts.is_empty() {
+        lines.push(format!("{} front(s) carry the kinks, reflections included", fronts.len()));
     }
     lines.extend(method.stages.iter().map(|stage| {
-        format!(
-            "{}: up to {} step(s), {:.0} MB",
-            stage.optimizer(),
-            stage.steps(),
-            (method.memory(problem, stage) / 1e6).ceil()
-        )
+        let cost = method.cost(problem, stage, compute.is_gpu());
+        format!("{}: up to {} step(s), about {cost}", stage.optimizer(), stage.steps())
     }));
     lines.extend(method.growth.map(|growth| {
-        format!(
-            "then grow until the residual on fresh points is below {:e}, stalls, or {:.1e} operations are spent",
-            growth.tolerance, growth.budget
-        )
+        let tolerance = growth.tolerance;
+        format!("then grow until the residual on fresh points is below {tolerance:e}, stalls, or the effort is spent")
     }));
     [lines, notes.clone()].concat()
 }

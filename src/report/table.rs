@@ -32,6 +32,7 @@ pub struct Run {
     pub inferred: String,
     #[serde(serialize_with = "optional_cell")]
     pub failure: Option<String>,
+    pub unreliable: bool,
 }
 
 /// One variant of a sweep over its seeds. Every run that did not fail counts.
@@ -54,6 +55,7 @@ pub struct Spread {
     pub seconds_mean: Option<f64>,
     pub seconds_std: Option<f64>,
     pub seconds_median: Option<f64>,
+    pub unreliable: usize,
 }
 
 /// The mean, the sample standard deviation and the median, each if there are enough values for it.
@@ -70,14 +72,13 @@ impl Spread {
         let [mre_mean, mre_std, mre_median] = of(|run| run.mean_residual);
         let [seconds_mean, seconds_std, seconds_median] = of(|run| run.train_seconds);
         let (name, varied, &Run { initial, boundary, .. }) = (runs[0].name.clone(), runs[0].varied.clone(), &runs[0]);
-        let (runs, failed) = (runs.len(), runs.iter().filter(|run| run.failure.is_some()).count());
         Self {
             name,
             initial,
             boundary,
             varied,
-            runs,
-            failed,
+            runs: runs.len(),
+            failed: runs.iter().filter(|run| run.failure.is_some()).count(),
             l2_mean,
             l2_std,
             l2_median,
@@ -87,6 +88,7 @@ impl Spread {
             seconds_mean,
             seconds_std,
             seconds_median,
+            unreliable: runs.iter().filter(|run| run.unreliable).count(),
         }
     }
 }
@@ -114,6 +116,7 @@ impl Run {
                 .map(|(name, value)| format!("{name}={value}"))
                 .collect::<Vec<_>>()
                 .join(" "),
+            unreliable: summary.is_some_and(|summary| summary.unreliable),
             failure: result.err(),
         }
     }
@@ -172,7 +175,7 @@ pub fn of_runs(runs: &[Run]) -> Cells {
             run.initial.to_string(),
             run.boundary.to_string(),
             run.seed.to_string(),
-            error(run.l2_relative, run.l2_bound),
+            error(run.l2_relative, run.l2_bound) + if run.unreliable { " (unreliable)" } else { "" },
             figure(run.mean_residual, "failed"),
             seconds(run.train_seconds),
         ]
@@ -182,12 +185,14 @@ pub fn of_runs(runs: &[Run]) -> Cells {
 
 pub fn of_spreads(spreads: &[Spread]) -> Cells {
     let row = |(spread, number): (&Spread, usize)| {
+        let unreliable =
+            if spread.unreliable > 0 { format!(" ({} unreliable)", spread.unreliable) } else { String::new() };
         [
             number.to_string(),
             format!("{} {}", spread.name, spread.varied).trim_end().to_owned(),
             spread.initial.to_string(),
             spread.boundary.to_string(),
-            format!("{} of {}", spread.runs - spread.failed, spread.runs),
+            format!("{} of {}{unreliable}", spread.runs - spread.failed, spread.runs),
             figure(spread.l2_mean, ""),
             figure(spread.l2_std, ""),
             figure(spread.l2_median, ""),

@@ -6,10 +6,12 @@ use std::path::Path;
 
 use ndarray_npy::WriteNpyExt;
 
+use super::draft::write_training;
 use super::folder::{Entry, Folder};
-use super::{Experiment, Observer, Outcome, Summary, store};
+use super::{Experiment, Model, Observer, Outcome, Summary, store};
 use crate::error::{Error, Result};
-use crate::journal::{self, Journal, Schedule};
+use crate::journal::{Journal, Schedule};
+use crate::problem::short;
 use crate::report::{page, pictures, table};
 
 const INPUT: &str = "input.toml";
@@ -29,6 +31,33 @@ pub fn saved_summary(folder: &Path) -> Result<Option<Summary>> {
     })
 }
 
+/// The field of the run in `folder`, finished or not, and the reasons not to rely on it.
+pub fn open_run(folder: &Path) -> Result<(Model, Vec<String>)> {
+    let weights = folder.join(store::FILE);
+    let is_unfinished = folder.join(INPUT).exists() && !folder.join(SUMMARY).exists();
+    if is_unfinished && !weights.exists() {
+        let message =
+            "the run is unfinished, and has trained no field yet; `train` with --out and --resume continues it";
+        return Err(Error::input(folder.display(), message));
+    }
+    let model = Model::load(&weights)?;
+    let mut warnings = match saved_summary(folder) {
+        Ok(Some(summary)) => summary.doubts,
+        Ok(None) => Vec::new(),
+        Err(_) => vec![format!("{SUMMARY} cannot be read, so the run's verdict is not known.")],
+    };
+    if is_unfinished {
+        warnings.push("The run is unfinished: this is its best field so far, and its error is not known.".into());
+    }
+    if let Some(time) = model.untrained_from() {
+        warnings.push(format!(
+            "Training has not reached the times from t = {} on, so the field is NaN there.",
+            short(time)
+        ));
+    }
+    Ok((model, warnings))
+}
+
 impl Experiment {
     /// Runs in `folder`, from wherever an earlier process got to.
     pub fn run_in(&self, folder: &Folder, schedule: &Schedule, observer: Observer) -> Result<Summary> {
@@ -44,17 +73,24 @@ impl Experiment {
                 Err(_) => folder.write(&input.copy, |file| file.write_all(&bytes))?,
             }
         }
-        let remove = |name: &str| drop(fs::remove_file(folder.path.join(name)));
         if let Some(summary) = saved_summary(&folder.path)? {
-            remove(journal::FILE);
             return Ok(summary);
         }
-        let outcome = match self.run(observer, &mut Journal::open(&folder.path, schedule)?) {
-            Err(error @ (Error::Setting { .. } | Error::Diverged { .. })) => {
-                inputs.iter().map(|input| &*input.copy).chain([journal::FILE, INPUT]).for_each(remove);
+        let mut journal = Journal::open(&folder.path, schedule)?;
+        let outcome = match self.run(observer, &mut journal) {
+            Ok(outcome) => outcome,
+            // Bad input that cost no work leaves the folder free for the mended file.
+            Err(error @ Error::Setting { .. }) if journal.is_empty() => {
+                for name in inputs.iter().map(|input| &*input.copy).chain([INPUT]) {
+                    fs::remove_file(folder.path.join(name)).ok();
+                }
                 return Err(Error::Abandoned(self.config.locate(error).into()));
             }
-            outcome => outcome?,
+            Err(error @ (Error::Setting { .. } | Error::Diverged { .. })) => {
+                return journal.save().and(Err(Error::Abandoned(self.config.locate(error).into())));
+            }
+            Err(error @ Error::Write { .. }) => return Err(error),
+            Err(error) => return journal.save().and(Err(error)),
         };
         let start = table.get("network").and_then(|network| network.get("start")).cloned();
         table.extend(toml::Table::try_from(&outcome.method).expect("a method is plain data"));
@@ -62,16 +98,18 @@ impl Experiment {
             .as_table_mut()
             .expect("a method has a network")
             .extend(start.map(|start| ("start".to_owned(), start)));
-        self.save(folder, &outcome, &table.to_string())?;
-        remove(journal::FILE);
+        self.report(folder, &outcome, &table.to_string()).or_else(|error| journal.save().and(Err(error)))?;
+        // The summary goes last, so a folder that has one is complete.
+        journal.close(|| {
+            write_training(&folder.path, &outcome.model, &outcome.history)?;
+            folder.write(SUMMARY, |file| writeln!(file, "{}", serde_json::to_string_pretty(&outcome.summary)?))
+        })?;
         Ok(outcome.summary)
     }
 
-    /// The summary goes last, so a folder that has one is complete.
-    fn save(&self, folder: &Folder, outcome: &Outcome, resolved: &str) -> Result<()> {
+    /// The resolved config, the tables and the pictures.
+    fn report(&self, folder: &Folder, outcome: &Outcome, resolved: &str) -> Result<()> {
         folder.write("config.toml", |file| file.write_all(resolved.as_bytes()))?;
-        folder.write(store::FILE, |file| file.write_all(&outcome.model.to_bytes()))?;
-        folder.write("history.csv", |file| table::write_history(file, &outcome.history))?;
         let row = table::Run::new(self, &[], Ok(&outcome.summary));
         folder.write("metrics.csv", |file| table::write_csv(file, &[row]))?;
         let mut pictures = pictures::of_run(outcome);
@@ -83,8 +121,6 @@ impl Experiment {
             pictures.insert(0, pictures::of_map(map, &values, &outcome.problem));
         }
         pictures.iter().try_for_each(|picture| folder.write(&picture.name, |file| file.write_all(&picture.png)))?;
-        folder
-            .write(page::FILE, |file| file.write_all(page::of_run(&outcome.summary, &pictures, resolved).as_bytes()))?;
-        folder.write(SUMMARY, |file| writeln!(file, "{}", serde_json::to_string_pretty(&outcome.summary)?))
+        folder.write(page::FILE, |file| file.write_all(page::of_run(&outcome.summary, &pictures, resolved).as_bytes()))
     }
 }

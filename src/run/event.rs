@@ -5,16 +5,18 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::config::schema::Optimizer;
-use crate::method::{Method, Stage};
+use crate::method::{Cost, Method, Stage};
 use crate::optimize::Stop;
 
 pub enum Event<'a> {
     Note(&'a str),
-    /// A stage begins, in window `window.0` of `window.1`; its optimiser needs `bytes`.
+    /// A part of the run begins: the search, training or scoring.
+    Task(&'static str),
+    /// A stage begins, in window `window.0` of `window.1`. The cost is that of all windows.
     Stage {
         stage: &'a Stage,
         window: (usize, usize),
-        bytes: f64,
+        cost: Cost,
     },
     Step {
         step: usize,
@@ -45,7 +47,7 @@ pub struct StageSummary {
     pub loss: f64,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct HistoryRow {
     pub window: usize,
     pub stage: usize,

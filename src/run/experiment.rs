@@ -4,7 +4,7 @@ use super::inverse::{Inference, Study};
 use super::score::Judge;
 use super::train::Trainer;
 use super::{Event, HistoryRow, Model, Observer, Summary, Views};
-use crate::collocation::Transform;
+use crate::collocation::{Front, Transform};
 use crate::config::schema::Precision;
 use crate::config::{Config, Settings};
 use crate::error::{Error, Result, require};
@@ -12,7 +12,16 @@ use crate::journal::Journal;
 use crate::method::{Level, Method, Stage};
 use crate::network::{Compute, DeviceChoice};
 use crate::problem::{Problem, Term};
-use crate::report::verdict;
+use crate::report::Verdict;
+
+/// A valid problem, which either solver may still refuse. Its faults come back with their file and line.
+pub struct Statement {
+    pub config: Config,
+    pub study: Study,
+    /// With each unknown at its guess, as in `problem`.
+    pub settings: Settings,
+    pub problem: Problem,
+}
 
 pub struct Experiment {
     pub config: Config,
@@ -21,6 +30,8 @@ pub struct Experiment {
     pub problem: Problem,
     /// Before any growth.
     pub method: Method,
+    /// Those that the transform carries.
+    pub fronts: Vec<Front>,
     pub compute: Compute,
     /// What the user should know about how the config was taken.
     pub notes: Vec<String>,
@@ -37,11 +48,28 @@ pub struct Outcome {
     pub views: Views,
 }
 
-/// The settings, the problem with its measurements, and the first method, for one estimate of the unknowns.
-fn pose(config: &Config, study: &Study, estimate: &[f64]) -> Result<(Settings, Problem, Method)> {
+/// The settings, and the problem with its measurements, for one estimate of the unknowns.
+fn pose(config: &Config, study: &Study, estimate: &[f64]) -> Result<(Settings, Problem)> {
     let (settings, problem) = study.at(config, estimate)?;
-    let problem = Problem { measurements: study.fitted.clone(), ..problem };
-    Method::plan(&settings, &problem, Level::default()).map(|method| (settings, problem, method))
+    Ok((settings, Problem { measurements: study.fitted.clone(), ..problem }))
+}
+
+impl Statement {
+    pub fn new(config: Config) -> Result<Self> {
+        let study = Study::new(&config).map_err(|error| config.locate(error))?;
+        let (settings, problem) = pose(&config, &study, &study.guess(&config)).map_err(|error| config.locate(error))?;
+        Ok(Self { config, study, settings, problem })
+    }
+
+    /// The method that a run would start with.
+    pub fn method(&self) -> Result<Method> {
+        Method::plan(&self.settings, &self.problem, Level::default()).map_err(|error| self.config.locate(error))
+    }
+
+    /// Refuses a problem whose field could not be scored.
+    pub fn check_reference(&self) -> Result<()> {
+        Judge::new(&self.settings, &self.problem).map(drop).map_err(|error| self.config.locate(error))
+    }
 }
 
 /// The model that `[network] start` names, if its weights fit the method's network.
@@ -60,15 +88,21 @@ fn load_start(settings: &Settings, problem: &Problem, method: &Method) -> Result
 impl Experiment {
     /// Finds every fault that can be found without training.
     pub fn prepare(config: Config, device: DeviceChoice) -> Result<Self> {
-        Self::check(&config, device).map_err(|error| config.locate(error))
+        let statement = Statement::new(config)?;
+        let method = statement.method()?;
+        statement.check_reference()?;
+        Self::new(statement, method, device)
     }
 
-    fn check(config: &Config, device: DeviceChoice) -> Result<Self> {
-        let study = Study::new(config)?;
-        let (settings, problem, method) = pose(config, &study, &study.guess(config))?;
-        Judge::new(&settings, &problem)?;
+    pub fn new(statement: Statement, method: Method, device: DeviceChoice) -> Result<Self> {
+        let config = statement.config.clone();
+        Self::check(statement, method, device).map_err(|error| config.locate(error))
+    }
+
+    fn check(statement: Statement, method: Method, device: DeviceChoice) -> Result<Self> {
+        let Statement { config, study, settings, problem } = statement;
         if !config.unknowns.is_empty() {
-            study.check(config)?;
+            study.check(&config)?;
         }
         let left_soft = |term: &Term| match term {
             Term::InitialVelocity => {
@@ -78,7 +112,9 @@ impl Experiment {
                 format!("no transform makes an absorbing face hard, so {} stays a loss term", problem.term_name(*term))
             }
         };
-        let mut notes: Vec<String> = Transform::new(&problem, &method)?.left_soft.iter().map(left_soft).collect();
+        let transform = Transform::new(&problem, &method)?;
+        let mut notes: Vec<String> = transform.left_soft.iter().map(left_soft).collect();
+        let fronts = transform.fronts;
         if !method.constraints.initial_velocity {
             notes.push("the initial velocity is not imposed, so the problem has many solutions".into());
         }
@@ -94,23 +130,33 @@ impl Experiment {
             Compute::cpu(Precision::F64)
         };
         let start = load_start(&settings, &problem, &method)?;
-        Ok(Self { config: config.clone(), study, problem, method, compute, notes, start })
+        Ok(Self { config, study, problem, method, fronts, compute, notes, start })
     }
 
     /// Faults in settings come back without their file and line.
     pub fn run(&self, observer: Observer, journal: &mut Journal) -> Result<Outcome> {
         let (config, study) = (&self.config, &self.study);
         self.notes.iter().for_each(|note| observer(Event::Note(note)));
-        let fit = (!config.unknowns.is_empty()).then(|| study.search(config, observer, journal)).transpose()?;
+        let search = || {
+            observer(Event::Task("search"));
+            study.search(config, observer, journal)
+        };
+        let fit = (!config.unknowns.is_empty()).then(search).transpose()?;
         let (settings, problem, method) = match &fit {
-            Some(fit) => pose(config, study, &fit.estimate)?,
+            Some(fit) => {
+                let (settings, problem) = pose(config, study, &fit.estimate)?;
+                let method = Method::plan(&settings, &problem, Level::default())?;
+                (settings, problem, method)
+            }
             None => (config.settings.clone(), self.problem.clone(), self.method.clone()),
         };
         // The inferred values may call for another network than the guesses did.
         let start = self.start.as_ref().filter(|_| load_start(&settings, &problem, &method).is_ok());
+        observer(Event::Task("training"));
         let trained = Trainer { compute: &self.compute, observer, journal, factored: &mut None, start }
             .train_and_grow(&settings, &problem, method)?;
         let train_seconds = journal.seconds();
+        observer(Event::Task("scoring against the leapfrog solver"));
         let (score, views) = Judge::new(&settings, &problem)?.judge(&trained.model, &study.held_out)?;
         let method = trained.method;
         let mut summary = Summary {
@@ -131,8 +177,13 @@ impl Experiment {
             stages: trained.stages,
             notes: self.notes.clone(),
             verdict: Vec::new(),
+            doubts: Vec::new(),
+            unreliable: false,
         };
-        summary.verdict = verdict(&summary, &method, &config.unknowns).iter().map(|line| line.text().into()).collect();
+        let verdict = Verdict::new(&summary, config, &problem, &method);
+        summary.verdict = verdict.lines;
+        summary.doubts = verdict.doubts;
+        summary.unreliable = verdict.unreliable;
         Ok(Outcome { problem, method, model: trained.model, history: trained.history, summary, views })
     }
 }

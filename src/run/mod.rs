@@ -1,6 +1,7 @@
 //! One experiment or a sweep: training, scoring and the run folder.
 
 mod archive;
+mod draft;
 mod event;
 mod experiment;
 pub mod folder;
@@ -15,10 +16,11 @@ pub mod sweep;
 mod tests;
 mod train;
 mod views;
+mod window;
 
-pub use archive::saved_summary;
+pub use archive::{open_run, saved_summary};
 pub use event::{Event, HistoryRow, Observer, StageSummary};
-pub use experiment::{Experiment, Outcome};
+pub use experiment::{Experiment, Outcome, Statement};
 pub use inverse::{DataScore, Inference};
 pub use model::Model;
 pub use score::Score;

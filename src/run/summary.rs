@@ -28,4 +28,10 @@ pub struct Summary {
     pub stages: Vec<StageSummary>,
     pub notes: Vec<String>,
     pub verdict: Vec<String>,
+    /// The lines of the verdict that are reasons not to rely on the result.
+    #[serde(default)]
+    pub doubts: Vec<String>,
+    /// Whether a doubt is about something that pinnwave chose or inferred, and not about the user's own experiment.
+    #[serde(default)]
+    pub unreliable: bool,
 }

@@ -79,7 +79,7 @@ impl Sweep {
     /// How many runs to keep at work together. A thread for each wastes none on waiting, if their memory allows it.
     pub fn jobs(&self, threads: usize) -> usize {
         let room = |Member { experiment: Experiment { compute, method, problem, .. }, .. }: &Member| {
-            if compute.is_gpu() { 1 } else { (MEMORY / method.final_memory(problem)) as usize }
+            if compute.is_gpu() { 1 } else { (MEMORY / method.greatest_cost(problem, false).bytes) as usize }
         };
         self.members.iter().map(room).fold(threads, usize::min).max(1)
     }

@@ -1,22 +1,23 @@
 //! Takes one method through its stages, window by window. Nothing here can reach a reference solution.
 
-use std::collections::BTreeMap;
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
+use super::draft::draft;
+use super::window::{Best, Window};
 use super::{Event, HistoryRow, Model, Observer, StageSummary};
 use crate::collocation::{Loss, Piece, Transform, inputs};
 use crate::config::schema::Optimizer as Kind;
 use crate::error::{Error, Result};
-use crate::journal::{Journal, State};
-use crate::method::Method;
+use crate::journal::{Draft, Journal, State};
+use crate::method::{Cost, Method};
 use crate::network::{Batch, Compute, Layout, Mlp, Network, Rows};
 use crate::optimize::{self, Factored, Stop};
 use crate::problem::Problem;
 use crate::sampling::{Stream, random, random_at};
-use crate::simd::dot;
 
 pub struct Trainer<'a> {
     pub compute: &'a Compute,
@@ -37,6 +38,12 @@ pub struct Trained {
     pub fresh_residual: f64,
 }
 
+impl Trained {
+    pub(super) fn draft(&self, problem: &Problem) -> Draft {
+        draft(problem, self.model.pieces.clone(), &self.history)
+    }
+}
+
 /// What training has given so far.
 #[derive(Default, Serialize, Deserialize)]
 struct Record {
@@ -49,29 +56,26 @@ struct Record {
 
 /// Where a checkpoint found the window in hand.
 #[derive(Serialize, Deserialize)]
-struct Cursor {
+struct Cursor<'a> {
     stage: usize,
     steps: usize,
     seconds: f64,
     weights: Vec<f64>,
     parameters: Vec<f64>,
-    rows: Vec<Rows>,
+    rows: Cow<'a, [Rows]>,
+    best: Option<Best>,
     optimizer: State,
-}
-
-/// One window of time, as it passes from stage to stage.
-struct Window<'a> {
-    problem: &'a Problem,
-    method: &'a Method,
-    /// Its number, and how many there are.
-    place: (usize, usize),
-    loss: Loss<'a>,
-    network: Network,
-    rows: Vec<Rows>,
 }
 
 impl Trainer<'_> {
     pub fn train(&mut self, problem: &Problem, method: Method) -> Result<Trained> {
+        let trained = self.train_round(problem, method, true)?;
+        self.journal.keep(|| trained.draft(problem))?;
+        Ok(trained)
+    }
+
+    /// Only the first round leaves drafts as it goes: a whole earlier round is worth more than part of a later one.
+    pub(super) fn train_round(&mut self, problem: &Problem, method: Method, is_first: bool) -> Result<Trained> {
         let (transform, Self { compute, observer, journal, factored, start }) =
             (Transform::new(problem, &method)?, self);
         let (layout, spans) = (Arc::new(Layout::new(method.architecture(problem))), method.spans(problem));
@@ -80,6 +84,8 @@ impl Trainer<'_> {
             ansatz: transform.ansatz(&method, span),
             network: Network { layout: layout.clone(), parameters: parameters.clone() },
         };
+        let costs: Vec<Cost> =
+            method.stages.iter().map(|stage| method.cost(problem, stage, compute.is_gpu())).collect();
         let mut pieces: Vec<Piece> = Vec::new();
         let record = journal.step(|journal| {
             let (mut record, mut cursor): (Record, _) =
@@ -95,21 +101,39 @@ impl Trainer<'_> {
                 );
                 // Every window draws the same pattern of points, so that least squares can reuse its factorisation.
                 let rows = loss.draw(&mut random(method.seed, Stream::Training), None);
-                let window = Window { problem, method: &method, place: (index, spans.len()), loss, network, rows };
-                let network = trainer.run_window(window, cursor.take(), &mut record)?;
+                let mut window = Window {
+                    problem,
+                    method: &method,
+                    costs: &costs,
+                    earlier: &pieces,
+                    spans: &spans,
+                    ansatz: &ansatz,
+                    leaves_drafts: is_first,
+                    loss,
+                    network,
+                    rows,
+                    best: None,
+                };
+                if let Err(error) = trainer.run_window(&mut window, cursor.take(), &mut record) {
+                    if is_first && matches!(error, Error::Diverged { .. }) {
+                        trainer.journal.keep(|| window.draft(None, &record.history))?;
+                    }
+                    return Err(error);
+                }
+                let network = window.network;
                 pieces.push(Piece { span, ansatz, network });
             }
             Ok(record)
         })?;
         pieces.extend(record.windows.iter().zip(&spans).skip(pieces.len()).map(piece));
-        let model = Model { frame: problem.frame.clone(), inside: problem.inside.clone(), pieces };
+        let model = Model::of(problem, pieces);
         let Record { stages, history, fresh_loss, .. } = record;
         Ok(Trained { method, model, stages, history, fresh_residual: fresh_loss.sqrt() })
     }
 
-    fn run_window(&mut self, mut window: Window, mut cursor: Option<Cursor>, record: &mut Record) -> Result<Network> {
+    fn run_window(&mut self, window: &mut Window, mut cursor: Option<Cursor>, record: &mut Record) -> Result<()> {
         for index in cursor.as_ref().map_or(0, |cursor| cursor.stage)..window.method.stages.len() {
-            let summary = self.run_stage(&mut window, index, cursor.take(), record)?;
+            let summary = self.run_stage(window, index, cursor.take(), record)?;
             (self.observer)(Event::StageEnd(&summary));
             match record.stages.get_mut(index) {
                 Some(sum) => {
@@ -128,7 +152,7 @@ impl Trainer<'_> {
         }
         record.fresh_loss = record.fresh_loss.max(fresh);
         record.windows.push(window.network.parameters.clone());
-        Ok(window.network)
+        Ok(())
     }
 
     fn run_stage(
@@ -139,10 +163,17 @@ impl Trainer<'_> {
         record: &mut Record,
     ) -> Result<StageSummary> {
         let (method, stage, started) = (window.method, &window.method.stages[index], Instant::now());
-        (self.observer)(Event::Stage { stage, window: window.place, bytes: method.memory(window.problem, stage) });
+        let cost = window.costs[index];
+        (self.observer)(Event::Stage { stage, window: (window.earlier.len(), window.spans.len()), cost });
+        // A failed allocation would abort the process. A factorisation in hand is most of what the stage needs.
+        if self.factored.is_none() && !can_allocate(cost.bytes) {
+            return Err(Error::Memory { stage: stage.optimizer(), bytes: cost.bytes });
+        }
         let (mut steps, earlier, state) = cursor.map_or((0, 0.0, None), |cursor| {
             window.loss.set_weights(&cursor.weights);
-            (window.network.parameters, window.rows) = (cursor.parameters, cursor.rows);
+            window.network.parameters = cursor.parameters;
+            window.rows = cursor.rows.into_owned();
+            window.best = cursor.best;
             (cursor.steps, cursor.seconds, Some(cursor.optimizer))
         });
         window.require_finite()?;
@@ -153,15 +184,10 @@ impl Trainer<'_> {
 
         let finite =
             |loss: f64, step| if loss.is_finite() { Ok(loss) } else { Err(Error::Diverged { stage: kind, step }) };
-        let mut log = |window: &Window, network: &Network, step: usize, history: &mut Vec<HistoryRow>| {
-            let row = HistoryRow {
-                window: window.place.0,
-                stage: index,
-                optimizer: kind,
-                step,
-                terms: window.terms(network, kind),
-            };
+        let mut log = |window: &mut Window, network: Network, step: usize, history: &mut Vec<HistoryRow>| {
+            let row = window.history_row(&network, index, step);
             (self.observer)(Event::Step { step, loss: finite(row.loss(), step)? });
+            window.best = Some(Best::of(&row, network).or_better(window.best.take()));
             history.push(row);
             Ok::<_, Error>(())
         };
@@ -183,7 +209,7 @@ impl Trainer<'_> {
                 optimizer.set_rows(window.rows.clone());
             }
             if due(interval) || steps == 0 && kind != Kind::LeastSquares {
-                log(window, &optimizer.network(), steps, &mut record.history)?;
+                log(window, optimizer.network(), steps, &mut record.history)?;
             }
             if let Err(reason) = optimizer.step() {
                 stop = reason;
@@ -191,42 +217,37 @@ impl Trainer<'_> {
             }
             steps += 1;
             self.journal.offer(|| {
-                let (weights, parameters, rows) =
-                    (window.loss.weights(), optimizer.network().parameters, window.rows.clone());
-                let optimizer = optimizer.state();
-                State::of(&(
-                    &*record,
-                    Cursor { stage: index, steps, seconds: seconds(), weights, parameters, rows, optimizer },
-                ))
+                let network = optimizer.network();
+                let cursor = Cursor {
+                    stage: index,
+                    steps,
+                    seconds: seconds(),
+                    weights: window.loss.weights(),
+                    parameters: network.parameters.clone(),
+                    rows: Cow::Borrowed(&window.rows),
+                    best: window.best.clone(),
+                    optimizer: optimizer.state(),
+                };
+                let draft = window.leaves_drafts.then(|| {
+                    let latest = Best::of(&window.history_row(&network, index, steps), network);
+                    window.draft(Some(latest), &record.history)
+                });
+                (State::of(&(&*record, cursor)), draft)
             })?;
         }
         window.network = optimizer.network();
-        log(window, &window.network, steps, &mut record.history)?;
+        log(window, optimizer.network(), steps, &mut record.history)?;
         Ok(StageSummary { optimizer: kind, steps, stop, loss: finite(optimizer.loss(), steps)?, seconds: seconds() })
     }
 }
 
-impl Window<'_> {
-    fn require_finite(&self) -> Result<()> {
-        let mut terms = self.loss.names().zip(&self.rows);
-        terms.find(|(_, rows)| rows.data.iter().any(|number| !number.is_finite())).map_or(Ok(()), |(name, _)| {
-            let remedy = "keep the formulas and their first two derivatives finite inside the domain";
-            Err(Error::setting("domain", format!("the `{name}` term is NaN or infinite at some points; {remedy}")))
-        })
-    }
-
-    /// The loss by term, from few enough rows to cost little beside the steps.
-    fn terms(&self, network: &Network, kind: Kind) -> BTreeMap<String, f64> {
-        let most = if kind == Kind::LeastSquares { 64 } else { 2048 };
-        let rows: Vec<Rows> = self.rows.iter().map(|rows| rows.thinned(most)).collect();
-        let (residuals, mut terms) = (network.residuals(&rows), BTreeMap::new());
-        let mut rest = &residuals[..];
-        for (name, rows) in self.loss.names().zip(&rows) {
-            let own = rest.split_off(..rows.len()).expect("each row has a residual");
-            *terms.entry(name.to_owned()).or_default() += dot(own, own);
-        }
-        terms
-    }
+/// Whether the system would grant that much memory. None of it is touched.
+fn can_allocate(bytes: f64) -> bool {
+    let mut probe = Vec::<u8>::new();
+    let is_granted = probe.try_reserve_exact(bytes as usize).is_ok();
+    // An allocation that is never used could be optimised away.
+    std::hint::black_box(probe);
+    is_granted
 }
 
 /// The length of each term's gradient.

@@ -1,6 +1,7 @@
 //! The binary as users meet it, each test in an empty folder.
 
 mod bad_input;
+mod checking;
 mod fields;
 mod inverse;
 mod manual;
@@ -8,6 +9,7 @@ mod reports;
 mod resuming;
 mod sweeps;
 mod training;
+mod verdicts;
 
 use std::path::Path;
 use std::process::{Command, Output};

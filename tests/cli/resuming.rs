@@ -1,5 +1,6 @@
 #![cfg(unix)]
 
+use std::io::{BufRead, BufReader};
 use std::process::{Child, Stdio};
 
 use super::*;
@@ -21,6 +22,11 @@ fn until_checkpoint(desk: &Desk, line: &str, folder: &str) -> Child {
 
 fn signal(child: &Child, name: &str) {
     assert!(Command::new("sh").args(["-c", &format!("kill -{name} {}", child.id())]).status().unwrap().success());
+}
+
+fn stop(mut child: Child) {
+    signal(&child, "TERM");
+    assert_eq!(child.wait().unwrap().code(), Some(1));
 }
 
 #[test]
@@ -70,6 +76,79 @@ fn signals_damage_and_a_full_disk_lose_nothing_that_was_saved() {
     desk.write("run/checkpoint.bin", &saved[..saved.len() - 9]);
     desk.assert_refuses(&line, "run/checkpoint.bin: truncated or damaged; delete it");
     desk.assert_refuses("train string.toml --out . --resume", "nothing that this command can continue");
+}
+
+#[test]
+fn a_checkpoint_of_another_version_is_left_alone() {
+    let desk = Desk::new();
+    let line = format!("train {STAGES} --set stage.0.steps=1e9 --out run --resume --checkpoint 0");
+    stop(until_checkpoint(&desk, &line, "run"));
+    let theirs = b"pinnwave 0.0.1 checkpoint 1\nin a layout of its own";
+    desk.write("run/checkpoint.bin", theirs);
+    let (_, log) = desk.run(&line, 2);
+    assert!(log.contains("0.0.1") && log.contains("another --out") && !log.contains("delete"), "{log}");
+    assert!(desk.bytes("run/checkpoint.bin") == theirs && desk.has("run/input.toml"));
+}
+
+#[test]
+fn a_run_that_diverges_keeps_its_best_weights_also_after_a_stop() {
+    let desk = Desk::new();
+    let stages = "[{optimizer='gauss_newton',steps=150},{optimizer='adam',steps=200,learning_rate=1e30}]";
+    let line =
+        format!("train string.toml --device cpu --set network.hidden=[12,12] --set stage={stages} --resume --out");
+    stop(until_checkpoint(&desk, &format!("{line} broken --checkpoint 0"), "broken"));
+    for out in ["whole", "broken"] {
+        assert!(desk.run(&format!("{line} {out}"), 1).1.contains("adam diverged"));
+        assert!(desk.has(&format!("{out}/input.toml")) && desk.text(&format!("{out}/history.csv")).contains("adam"));
+        let (field, log) = desk.run(&format!("predict {out} --points points.csv"), 0);
+        assert_close(&last_column(&field), &EXPECTED, 1e-2);
+        assert!(log.contains("unfinished"), "{log}");
+    }
+    assert!(desk.bytes("whole/weights.safetensors") == desk.bytes("broken/weights.safetensors"));
+}
+
+#[test]
+fn a_stopped_run_has_no_field_at_times_that_it_has_not_reached() {
+    let desk = Desk::new();
+    let line = format!("train {STAGES} --set stage.0.steps=1e9 --out run --checkpoint 0");
+    stop(until_checkpoint(&desk, &line, "run"));
+    let (field, log) = desk.run("predict run --points points.csv", 0);
+    assert!(matches!(last_column(&field)[..], [early, late] if early.is_finite() && late.is_nan()), "{field}");
+    assert!(log.contains("unfinished") && log.contains("from t = 0.5 on"), "{log}");
+    desk.write("sensors.csv", "x\n0.3\n");
+    assert!(last_column(&desk.stdout("predict run --sensors sensors.csv --peak"))[0].is_nan());
+}
+
+/// Starts `line`, and stops it once it has printed each of `cues` in turn.
+fn stop_after(desk: &Desk, line: &str, cues: &[&str]) {
+    let mut child = desk.command(line).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut log = BufReader::new(child.stderr.take().unwrap()).lines();
+    assert!(cues.iter().all(|cue| log.any(|line| line.unwrap().contains(cue))));
+    stop(child);
+}
+
+#[test]
+fn a_signal_does_not_wait_for_a_factorisation_or_for_the_scoring() {
+    let desk = Desk::new();
+    let large = "train string.toml --threads 1 --set network.features={type='band',count=5000} --out large";
+    stop_after(&desk, large, &["least_squares: needs"]);
+    desk.assert_refuses("predict large --points points.csv", "has trained no field yet");
+
+    let slow = "train string.toml --threads 1 --set reference.cells=[200000] --out slow";
+    stop_after(&desk, slow, &["scoring against the leapfrog solver: at work"]);
+    let (field, log) = desk.run("predict slow --points points.csv", 0);
+    assert_close(&last_column(&field), &EXPECTED, 1e-11);
+    assert!(log.contains("unfinished") && desk.has("slow/checkpoint.bin"), "{log}");
+}
+
+#[test]
+fn stopped_growth_keeps_its_best_round() {
+    let desk = Desk::new();
+    // Growth cannot meet this tolerance, and the scoring is slow, so the run is still at work when the signal comes.
+    let line = "train string.toml --set auto.tolerance=1e-30 --set reference.cells=[200000] --out run";
+    stop_after(&desk, line, &["on fresh points", "least_squares: needs"]);
+    assert_close(&last_column(&desk.stdout("predict run --points points.csv")), &EXPECTED, 1e-6);
+    assert!(desk.text("run/history.csv").contains("least_squares"));
 }
 
 #[test]

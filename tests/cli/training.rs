@@ -109,11 +109,11 @@ fn a_sweep_varies_constraints_or_what_it_is_told_and_keeps_names_as_text() {
 }
 
 #[test]
-fn a_diverged_run_fails_cleanly_and_a_sweep_goes_on() {
+fn a_diverged_run_fails_and_a_sweep_goes_on() {
     let desk = Desk::new();
     let adam = "string.toml --device cpu --set stage.0.optimizer=adam --set stage.0.steps=200";
     let (_, log) = desk.run(&format!("train {adam} --set stage.0.learning_rate=1e30"), 1);
-    assert!(log.contains("lower the learning_rate") && !desk.has("results/string"), "{log}");
+    assert!(log.contains("lower the learning_rate") && desk.has("results/string/input.toml"), "{log}");
     let (table, _) = desk.run(&format!("sweep {adam} --vary stage.0.learning_rate=1e30,1e-3"), 1);
     assert_eq!(table.lines().map(|line| line.contains("failed")).collect::<Vec<_>>(), [false, true, false]);
 }
@@ -126,7 +126,7 @@ fn the_verdict_is_plain_about_bounds_large_errors_and_empty_fields() {
         desk.stdout("train string.toml --set reference.exact=sin(pi*x)*cos(2*pi*t)")
             .contains("from the exact solution")
     );
-    let lost = desk.stdout("train string.toml --set loss.initial=0");
+    let lost = desk.run("train string.toml --set loss.initial=0", 1).0;
     assert!(lost.contains("nearly zero") && lost.contains("This error is large"), "{lost}");
     assert!(desk.stdout("train string.toml --set initial.u=0").contains("The true field is zero"));
 }
@@ -179,4 +179,15 @@ fn wgpu_trains_as_the_cpu_does_and_repeats_itself() {
         let [gpu, cpu] = [&gpu, &cpu].map(|summary| summary["stages"][stage]["loss"].as_f64().unwrap());
         assert_close(&[gpu / cpu], &[1.0], tolerance);
     }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn running_out_of_memory_is_an_error_and_no_panic() {
+    let desk = Desk::new();
+    let capped = "ulimit -v 2000000; exec $0 train string.toml --threads 1 --set network.features=$1 --out run";
+    let arguments = ["-c", capped, env!("CARGO_BIN_EXE_pinnwave"), "{type='band',count=12000}"];
+    let output = Command::new("sh").args(arguments).current_dir(desk.0.path()).output().unwrap();
+    let log = String::from_utf8(output.stderr).unwrap();
+    assert!(output.status.code() == Some(1) && log.contains("out of memory: least_squares needs"), "{log}");
 }
