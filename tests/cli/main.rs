@@ -7,6 +7,7 @@ mod inverse;
 mod manual;
 mod reports;
 mod resuming;
+mod stored;
 mod sweeps;
 mod training;
 mod verdicts;
