@@ -1,8 +1,10 @@
-"""Kill runs at random moments and compare their bits, and exceed each limit under a 2 GB cap. Linux only.
+"""Kill runs at random moments and compare their bits, time the answer to SIGTERM, and exceed each limit under a
+2 GB cap. Linux only.
 
     python benches/robustness.py target/release/pinnwave
 
-The exit status is 0 when every run resumes to the same bits, and every limit is refused within a second.
+The exit status is 0 when every run resumes to the same bits, every signal is answered within three seconds, and every
+limit is refused within a second.
 """
 
 import random
@@ -49,6 +51,26 @@ def kills(binary: str, scratch: Path) -> bool:
             f"{config.stem}: {'same' if same else 'OTHER'} bits after {moments.total()} kills; by stage {dict(moments)}"
         )
         met &= same
+    return met
+
+
+def signals(binary: str, scratch: Path) -> bool:
+    cases = {
+        "factorisation": (STRING, ["network.features={type='band',count=8000}"]),
+        "search": (ROOT / "configs/examples/speed_anomaly.toml", []),
+        "scoring": (STRING, ["reference.cells=[100000]"]),
+    }
+    met = True
+    for name, (config, settings) in cases.items():
+        command: list[str | Path] = [binary, "train", config, *options(settings), "--out", scratch / name]
+        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        time.sleep(4)
+        start = time.perf_counter()
+        process.terminate()
+        status = process.wait()
+        seconds = time.perf_counter() - start
+        print(f"{name}: exit {status} in {seconds:.2f} s after SIGTERM", flush=True)
+        met &= status == 1 and seconds < 3
     return met
 
 
@@ -102,4 +124,5 @@ def limits(binary: str, scratch: Path) -> bool:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        sys.exit(not all([check(str(Path(sys.argv[1]).resolve()), Path(folder)) for check in [limits, kills]]))
+        binary = str(Path(sys.argv[1]).resolve())
+        sys.exit(not all([check(binary, Path(folder)) for check in [limits, signals, kills]]))
