@@ -1,11 +1,8 @@
-//! Derivatives, substitution, and the places where a formula is not smooth.
+//! Derivatives, substitution and separation of variables.
 
-use std::collections::{HashMap, HashSet};
+use rustc_hash::FxHashMap;
 
-use super::{Formula, Function, Interval, OUTPUT, Op, Point, SPACE, TIME};
-
-/// Intervals that are searched for a change of sign of each gate.
-const SWITCH_SCAN: usize = 4096;
+use super::{Formula, Function, Interval, MAP, OUTPUT, Op, SPACE, TIME};
 
 impl Formula {
     /// Rebuilds, from the leaves up, every node that depends on `variables`; `outside` stands in for the others.
@@ -15,7 +12,7 @@ impl Formula {
         outside: impl Fn(&Formula) -> Formula,
         rule: impl Fn(&Formula, Vec<Formula>) -> Formula,
     ) -> Formula {
-        let mut done: HashMap<u64, Formula> = HashMap::new();
+        let mut done: FxHashMap<u64, Formula> = FxHashMap::default();
         for formula in Self::walk(std::slice::from_ref(self), |formula| formula.depends_on_any(variables)) {
             let arguments = formula.0.arguments.iter();
             let rewritten = arguments.map(|old| done.get(&old.0.id).cloned().unwrap_or_else(|| outside(old))).collect();
@@ -53,11 +50,38 @@ impl Formula {
     }
 
     pub fn substitute(&self, variable: usize, replacement: impl Into<Formula>) -> Formula {
+        if !self.depends_on(variable) {
+            return self.clone();
+        }
         let replacement = replacement.into();
         self.rewrite(&[variable], Formula::clone, |f, arguments| match f.0.op {
             Op::Variable(_) => replacement.clone(),
             op => Formula::build(op, arguments),
         })
+    }
+
+    /// This formula at another position in space.
+    pub fn at(&self, position: &[Formula; 3]) -> Formula {
+        self.rewrite(&SPACE, Formula::clone, |f, arguments| match f.0.op {
+            Op::Variable(axis) => position[axis].clone(),
+            op => Formula::build(op, arguments),
+        })
+    }
+
+    /// This formula as the values of a map, for which the search for edges and details takes the number `typical`.
+    /// The seams between a map's cells are no edges, and interval arithmetic cannot see into its table.
+    pub fn as_map(&self, typical: f64) -> Formula {
+        Formula::variable(MAP).select(typical, self)
+    }
+
+    /// With each map at its typical value.
+    pub(super) fn sketch(&self) -> Formula {
+        self.substitute(MAP, 1.0)
+    }
+
+    /// With each map as it is.
+    pub(super) fn in_full(&self) -> Formula {
+        self.substitute(MAP, 0.0)
     }
 
     /// The smooth parts taken at the position `moved` in space, while each kink and jump stays where it is.
@@ -110,52 +134,6 @@ impl Formula {
         })
     }
 
-    /// The distinct formulas whose sign picks a branch, among those that depend on any of `variables`.
-    pub fn gates(&self, variables: &[usize]) -> Vec<Formula> {
-        let varies = |formula: &Formula| formula.depends_on_any(variables);
-        let selections = Self::walk(std::slice::from_ref(self), varies).into_iter().filter(|f| f.0.op == Op::Select);
-        let mut seen = HashSet::new();
-        selections.map(|f| f.0.arguments[0].clone()).filter(|gate| varies(gate) && seen.insert(gate.0.id)).collect()
-    }
-
-    /// The points where this formula turns positive or stops being so, on the lines from `starts` along `axis`.
-    /// Each line is cut into `intervals` to look for them. They come line by line, each with the number of its line.
-    pub fn crossings(&self, starts: &[Point], axis: usize, length: f64, intervals: usize) -> Vec<(usize, Point)> {
-        let (program, step) = (self.program(), length / intervals as f64);
-        let moved = |mut point: Point, distance: f64| {
-            point[axis] += distance;
-            point
-        };
-        let scan: Vec<Point> =
-            starts.iter().flat_map(|start| (0..=intervals).map(|i| moved(*start, step * i as f64))).collect();
-        let open: Vec<bool> = program.run(&scan).iter().map(|value| *value > 0.0).collect();
-        let changes: Vec<usize> =
-            (1..scan.len()).filter(|i| i % (intervals + 1) != 0 && open[*i] != open[i - 1]).collect();
-        let mut points: Vec<Point> = changes.iter().map(|i| scan[i - 1]).collect();
-        for half in (1..=52).map(|power| step * 0.5f64.powi(power)) {
-            let middles: Vec<Point> = points.iter().map(|point| moved(*point, half)).collect();
-            for (index, value) in program.run(&middles).into_iter().enumerate() {
-                if (value > 0.0) == open[changes[index] - 1] {
-                    points[index] = middles[index];
-                }
-            }
-        }
-        changes.iter().map(|i| i / (intervals + 1)).zip(points).collect()
-    }
-
-    /// Where a kink or jump may lie along `axis`, with the other axes at 0, strictly within `length`; ascending.
-    pub fn switches(&self, axis: usize, length: f64) -> Vec<f64> {
-        let crossings = self
-            .gates(&[axis])
-            .into_iter()
-            .flat_map(|gate| gate.crossings(&[Point::default()], axis, length, SWITCH_SCAN));
-        let mut found: Vec<f64> = crossings.map(|(_, point)| point[axis]).collect();
-        found.retain(|position| (1e-10..1.0 - 1e-10).contains(&(position / length)));
-        found.sort_by(f64::total_cmp);
-        found.dedup_by(|a, b| (*a - *b).abs() < 1e-10 * length);
-        found
-    }
-
     /// Pairs (f, g) with this formula = Σ f(x, y, z) · g(t), if its sums and products show such a form.
     pub fn separated(&self) -> Option<Vec<(Formula, Formula)>> {
         self.separated_within(32)
@@ -165,7 +143,7 @@ impl Formula {
         if !self.depends_on(TIME) {
             return Some(vec![(self.clone(), 1.0.into())]);
         }
-        if self.0.variables == 1 << TIME {
+        if !self.depends_on_any(&SPACE) {
             return Some(vec![(1.0.into(), self.clone())]);
         }
         let a = &self.0.arguments;
@@ -175,7 +153,7 @@ impl Formula {
             let pairs = left.iter().flat_map(|(f, g)| right.iter().map(move |(h, k)| (f * h, g * k)));
             (left.len() * right.len() <= 64).then(|| pairs.collect())
         };
-        let unmixed = |formula: &Formula| !formula.depends_on(TIME) || formula.0.variables == 1 << TIME;
+        let unmixed = |formula: &Formula| !formula.depends_on(TIME) || !formula.depends_on_any(&SPACE);
         match self.0.op {
             Op::Add => Some([part(&a[0])?, part(&a[1])?].concat()),
             Op::Subtract => Some([part(&a[0])?, part(&-a[1].clone())?].concat()),

@@ -1,22 +1,31 @@
 //! Formulas of x, y, z and t: parsed, combined, differentiated and evaluated over many points.
 
 mod calculus;
+mod details;
+mod edges;
 mod function;
 mod interval;
 mod operators;
 mod parse;
 mod program;
+mod relief;
+mod roughness;
 #[cfg(test)]
 mod tests;
 
-use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
+pub use details::Detail;
+pub use edges::Scan;
 pub use function::Function;
-pub use interval::Interval;
+pub use interval::{Interval, Sides};
 pub use parse::{Names, leading_number, parse};
 pub use program::Program;
+pub use relief::{Relief, point_at};
+pub use roughness::{Enclosure, Tile};
 
 /// x, y, z and t. Axes that a problem lacks stay 0.
 pub type Point = [f64; 4];
@@ -26,6 +35,8 @@ pub const SPACE: [usize; 3] = [0, 1, 2];
 pub const TIME: usize = 3;
 /// The variable that stands for the network's output in a user's transform.
 pub const OUTPUT: usize = 4;
+/// The variable that switches between a map and its typical value; see `Formula::as_map`.
+const MAP: usize = 5;
 
 /// How far to the side of a kink its branch is chosen; see `Formula::leaning`.
 pub const LEAN: f64 = 1e-11;
@@ -166,6 +177,14 @@ impl Formula {
         Self::build(Op::Select, vec![self.clone(), positive.into(), otherwise.into()])
     }
 
+    pub fn min(&self, other: &Formula) -> Self {
+        (self - other).select(other, self)
+    }
+
+    pub fn max(&self, other: &Formula) -> Self {
+        (self - other).select(self, other)
+    }
+
     pub fn as_constant(&self) -> Option<f64> {
         if let Op::Constant(value) = self.0.op { Some(value) } else { None }
     }
@@ -243,7 +262,7 @@ impl Formula {
 
     /// The distinct nodes under `roots` for which `enter` holds, arguments first.
     fn walk(roots: &[Formula], enter: impl Fn(&Formula) -> bool) -> Vec<&Formula> {
-        let (mut order, mut seen) = (Vec::new(), HashSet::new());
+        let (mut order, mut seen) = (Vec::new(), FxHashSet::default());
         let mut stack: Vec<_> = roots.iter().rev().map(|root| (root, false)).collect();
         while let Some((formula, arguments_done)) = stack.pop() {
             if arguments_done {

@@ -53,7 +53,18 @@ impl Neg for Formula {
 }
 
 impl Sum for Formula {
+    /// In pairs, so that a long sum is a shallow tree.
     fn sum<I: Iterator<Item = Formula>>(terms: I) -> Formula {
-        terms.fold(Formula::default(), |sum, term| sum + term)
+        fn pairwise(terms: &[Formula]) -> Formula {
+            match terms {
+                [] => Formula::default(),
+                [term] => term.clone(),
+                _ => {
+                    let (first, second) = terms.split_at(terms.len().div_ceil(2));
+                    pairwise(first) + pairwise(second)
+                }
+            }
+        }
+        pairwise(&terms.collect::<Vec<_>>())
     }
 }

@@ -1,11 +1,11 @@
 //! Formulas as a list of instructions, to evaluate them together over many points or to store them.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
-use super::{Formula, Interval, Op, Point, TABLE_CODE, entry};
+use super::{Enclosure, Formula, Interval, Op, Point, Sides, TABLE_CODE, entry};
 
 /// Points that go through one instruction at a time.
 const LANES: usize = 128;
@@ -27,12 +27,13 @@ struct Instruction {
 
 impl Program {
     pub fn new(formulas: &[Formula]) -> Self {
+        let formulas = &formulas.iter().map(Formula::in_full).collect::<Vec<_>>();
         let nodes = Formula::walk(formulas, |_| true);
-        let mut uses: HashMap<u64, usize> = HashMap::new();
+        let mut uses: FxHashMap<u64, usize> = FxHashMap::default();
         for used in nodes.iter().flat_map(|node| &node.0.arguments).chain(formulas) {
             *uses.entry(used.0.id).or_default() += 1;
         }
-        let (mut register_of, mut free, mut registers) = (HashMap::new(), Vec::new(), 0);
+        let (mut register_of, mut free, mut registers) = (FxHashMap::default(), Vec::new(), 0);
         let mut instructions = Vec::with_capacity(nodes.len());
         for node in nodes {
             let result = free.pop().unwrap_or(registers);
@@ -72,12 +73,22 @@ impl Program {
     }
 
     /// Bounds on the first formula over the box with these sides.
-    pub fn bounds(&self, sides: [Interval; 4]) -> Interval {
-        let mut registers = vec![sides[0]; self.registers];
+    pub fn bounds(&self, sides: Sides) -> Interval {
+        self.interpret(|axis| sides[axis], Op::bounds)
+    }
+
+    /// Likewise, with how much of it is not smooth there.
+    pub fn enclose(&self, sides: Sides) -> Enclosure {
+        self.interpret(|axis| Enclosure::variable(axis, sides[axis]), Op::enclose)
+    }
+
+    /// The first formula in another arithmetic. `apply` is also told whether its first two arguments are one value.
+    fn interpret<T: Copy>(&self, variable: impl Fn(usize) -> T, apply: impl Fn(Op, [T; 3], bool) -> T) -> T {
+        let mut registers = vec![variable(0); self.registers];
         for &Instruction { op, arguments, result, .. } in &self.instructions {
             registers[result] = match op {
-                Op::Variable(axis) => sides[axis],
-                _ => op.bounds(arguments.map(|register| registers[register]), arguments[0] == arguments[1]),
+                Op::Variable(axis) => variable(axis),
+                _ => apply(op, arguments.map(|register| registers[register]), arguments[0] == arguments[1]),
             };
         }
         registers[self.results[0]]
@@ -117,8 +128,9 @@ impl Formula {
     /// One row `[code, parameter, a, b, c]` for each node, where a, b and c number earlier nodes; the last is the formula.
     /// A table's parameter is its length, and its entries fill the rows that follow it.
     pub fn to_rows(&self) -> Vec<[f64; 5]> {
-        let nodes = Self::walk(std::slice::from_ref(self), |_| true);
-        let number_of: HashMap<u64, usize> =
+        let roots = [self.in_full()];
+        let nodes = Self::walk(&roots, |_| true);
+        let number_of: FxHashMap<u64, usize> =
             nodes.iter().enumerate().map(|(number, node)| (node.0.id, number)).collect();
         let mut rows = Vec::new();
         for node in nodes {

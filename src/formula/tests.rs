@@ -126,3 +126,50 @@ fn travelling_sines_and_pulses_in_space_and_time_separate() {
     }
     assert!(formula("exp(-(x - t)^2)").separated().is_none());
 }
+
+const UNIT: Sides = [Interval(0.0, 1.0); 4];
+
+#[test]
+fn a_pulse_is_found_and_measured_however_narrow_and_whatever_it_rides_on() {
+    let mut random = random(5, Stream::Training);
+    for _ in 0..200 {
+        let width = 10f64.powf(random.random_range(-8.0..-2.5));
+        let centre: f64 = random.random_range(0.1..0.9);
+        let s = format!("((t - {centre})/{width})");
+        let shapes = [
+            format!("(abs({s}) < 0.5)"),
+            format!("(-0.5 < {s} < 0.5)"),
+            format!("exp(-4*log(2)*{s}^2)"),
+            format!("1/(1 + 4*{s}^2)"),
+            format!("max(0, 1 - abs({s}))"),
+            format!("(tanh(20*({s} + 0.5)) - tanh(20*({s} - 0.5)))/2"),
+        ];
+        let shape = &shapes[random.random_range(0..shapes.len())];
+        let text = format!("{shape}{}", ["", " + sin(3*t)", "*-2 + (t > 0.95)"][random.random_range(0..3)]);
+        let details = formula(&text).relief(UNIT).details();
+        let [found] = details[..] else { panic!("{details:?} in {text}") };
+        let is_right = (found.centre[TIME] - centre).abs() < 0.1 * width && (found.width() / width - 1.0).abs() < 0.2;
+        assert!(is_right && found.is_isolated, "{found:?} in {text}");
+    }
+}
+
+#[test]
+fn edges_kinks_and_large_shapes_are_no_details() {
+    for text in
+        ["x > 0.3", "abs(x - 0.5)", "sin(9*t) + 0.01*(t < 0.4)", "(x - 0.5)^2 + (t - 0.4)^2 < 0.09", "sin(20*x*t)"]
+    {
+        assert!(formula(text).relief(UNIT).details().is_empty(), "{text}");
+    }
+}
+
+#[test]
+fn small_inclusions_and_thin_layers_are_found_in_a_plane() {
+    let only = |text: &str| formula(text).relief(UNIT).details()[0];
+    for text in ["(x - 0.43)^2 + (t - 0.52)^2 < 1e-10", "(0.42999 < x < 0.43001)*(0.51999 < t < 0.52001)"] {
+        let found = only(&format!("cos(x) + (x + t > 1.5) + ({text})"));
+        assert!(found.is_near(&[0.43, 0.0, 0.0, 0.52], 0.01) && !found.is_oblique, "{found:?}");
+        assert!([0, TIME].iter().all(|&axis| (found.widths[axis] / 2e-5 - 1.0).abs() < 0.01), "{found:?}");
+    }
+    assert!(!only("(1 + t)*(abs(x - 0.3) < 1e-5)").is_oblique && only("abs(x - 0.3 - t/4) < 1e-5").is_oblique);
+    assert_eq!(formula("abs(x - 0.3) < 1e-9").switches(0, 1.0).len(), 3);
+}

@@ -102,7 +102,7 @@ impl Problem {
                 .collect();
             let fixed = drive.gates(&[axis]).into_iter().filter(|gate| !gate.depends_on(TIME));
             let rims: Vec<Point> = fixed
-                .flat_map(|gate| gate.crossings(&starts, axis, self.extent[axis], 256))
+                .flat_map(|gate| gate.crossings(&starts, axis, self.extent[axis], crate::formula::Scan::Even(256)))
                 .map(|(_, point)| point)
                 .collect();
             peak(&(drive.leaning(axis, LEAN) - drive.leaning(axis, -LEAN)).values(&rims)) > noticeable

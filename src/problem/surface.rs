@@ -41,7 +41,8 @@ impl Surface {
                 })
             };
             let starts: Vec<Point> = lattice(&across, |_| side).iter().map(start).collect();
-            let crossings = level.crossings(&starts, axis, extent[axis] + 2.0 * reach, intervals);
+            let crossings =
+                level.crossings(&starts, axis, extent[axis] + 2.0 * reach, crate::formula::Scan::Even(intervals));
             // First the first crossing of every line, then the second, so that the order follows the surface.
             let mut ranked: Vec<_> =
                 crossings.chunk_by(|a, b| a.0 == b.0).flat_map(|line| line.iter().enumerate()).collect();

@@ -74,7 +74,9 @@ impl<'a> Stencil<'a> {
             let (slots, spacing) =
                 (self.slots.iter().copied().filter(leaves).collect::<Vec<_>>(), grid.lines[axis].spacing);
             let starts = grid.points(&slots);
-            for (index, point) in wall.surface.level.crossings(&starts, axis, 1.01 * side as f64 * spacing, 1) {
+            for (index, point) in
+                wall.surface.level.crossings(&starts, axis, 1.01 * side as f64 * spacing, crate::formula::Scan::Even(1))
+            {
                 let (slot, fraction) = (slots[index], ((point[axis] - starts[index][axis]).abs() / spacing).max(1e-3));
                 let weight = conductances[axis][self.wrapped(slot, axis, side.min(0))] / (fraction * self.mass[slot]);
                 self.spring[slot] += weight;

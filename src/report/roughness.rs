@@ -1,13 +1,12 @@
 //! Where a problem's data jump, kink or disagree. A smooth network converges slowly on the field that they make.
 
 use super::NOTABLE;
-use crate::formula::{Formula, LEAN, Point, TIME};
+use crate::formula::{Formula, LEAN, Point, Scan, TIME};
 use crate::norms::peak;
 use crate::problem::{Condition, Place, Problem, Term};
 
-/// Lines along each axis on which edges are looked for, and the intervals of each.
+/// Lines along each axis on which edges are looked for.
 const LINES: usize = 16;
-const INTERVALS: usize = 512;
 /// How far to either side of an edge a formula is read: well beyond `LEAN`, and too near for a smooth change to show.
 const BESIDE: f64 = 1e-9;
 /// A jump below this share of a formula's peak cannot be the cause of a large error.
@@ -46,7 +45,7 @@ fn jumps(problem: &Problem, formula: &Formula, place: Place, axis: usize) -> boo
     let starts: Vec<Point> = problem.survey(place, LINES).into_iter().map(|point| moved(point, 0.0)).collect();
     let length = problem.extent[axis];
     let crossings =
-        formula.gates(&[axis]).into_iter().flat_map(|gate| gate.crossings(&starts, axis, length, INTERVALS));
+        formula.gates(&[axis]).into_iter().flat_map(|gate| gate.crossings(&starts, axis, length, Scan::Thorough));
     let edges: Vec<Point> =
         crossings.map(|(_, edge)| edge).filter(|edge| (BESIDE..length - BESIDE).contains(&edge[axis])).collect();
     let [before, after] = [-BESIDE, BESIDE].map(|offset| {

@@ -1,0 +1,97 @@
+//! A survey of a formula over a box that misses nothing: even points, and more wherever its bounds say that they hide something.
+
+use std::array::from_fn;
+
+use super::{Formula, Interval, Point, Program, Sides};
+use crate::norms::peak;
+use crate::sampling::{lattice, spread};
+
+const EVEN_POINTS: usize = 256;
+/// Halvings before a box's samples are trusted, so that a large jump seldom shares a box with a small inclusion.
+const FIRST_LEVELS: usize = 8;
+/// The most boxes that go on to the next level; the roughest do.
+const BEAM: usize = 1024;
+/// What is lower than these shares of the mean size, or of the peak, is not looked for.
+const FAINT: [f64; 2] = [1e-4, 1e-10];
+
+pub struct Relief {
+    /// Without the formula's maps.
+    pub program: Program,
+    pub(super) sides: Sides,
+    /// Those along which the formula can change.
+    pub(super) axes: Vec<usize>,
+    /// Among them are points in every pulse, layer and inclusion.
+    pub points: Vec<Point>,
+    /// The largest finite magnitude at those points.
+    pub peak: f64,
+    mean: f64,
+    /// The boxes at which the search ended, each with the range of its samples.
+    pub(super) finds: Vec<(Sides, f64)>,
+}
+
+/// The point of a box at the given fraction of each side.
+pub fn point_at(sides: &Sides, fraction: &Point) -> Point {
+    from_fn(|axis| sides[axis].at(fraction[axis]))
+}
+
+impl Formula {
+    pub fn relief(&self, sides: Sides) -> Relief {
+        let sketch = self.sketch();
+        let axes: Vec<usize> = (0..4).filter(|&axis| sketch.depends_on(axis) && sides[axis].width() > 0.0).collect();
+        let program = sketch.program();
+        let count = if axes.is_empty() { 1 } else { EVEN_POINTS };
+        let points: Vec<Point> = spread(&axes, count).iter().map(|fraction| point_at(&sides, fraction)).collect();
+        let mut sizes = program.run(&points);
+        sizes.retain(|size| size.is_finite());
+        let mean = sizes.iter().map(|size| size.abs()).sum::<f64>() / count as f64;
+        let mut relief = Relief { program, sides, axes, points, peak: peak(&sizes), mean, finds: Vec::new() };
+        let mut boxes = vec![sides];
+        for level in 0.. {
+            boxes = relief.search(&boxes, level);
+            if boxes.is_empty() {
+                break;
+            }
+        }
+        relief
+    }
+}
+
+impl Relief {
+    /// The height below which nothing is looked for.
+    pub(super) fn faint(&self) -> f64 {
+        (FAINT[0] * self.mean).max(FAINT[1] * self.peak)
+    }
+
+    /// Samples the boxes, and returns the halves of those that still hide something.
+    fn search(&mut self, boxes: &[Sides], level: usize) -> Vec<Sides> {
+        // The corners and the middle, moved off the round numbers where poles and edges lie.
+        let mut fractions = lattice(&self.axes, |_| 2);
+        fractions.push([0.5; 4]);
+        let inside = |sides: &Sides, fraction: &Point| point_at(sides, &fraction.map(|f| 0.0137 + 0.9783 * f));
+        let points: Vec<Point> =
+            boxes.iter().flat_map(|sides| fractions.iter().map(move |fraction| inside(sides, fraction))).collect();
+        let values = self.program.run(&points);
+        self.peak =
+            values.iter().filter(|value| value.is_finite()).fold(self.peak, |peak, value| peak.max(value.abs()));
+
+        let mut hiding: Vec<(f64, [Sides; 2])> = Vec::new();
+        let samples = points.chunks(fractions.len()).zip(values.chunks(fractions.len()));
+        for (sides, (points, values)) in boxes.iter().zip(samples) {
+            let enclosure = self.program.enclose(*sides);
+            let seen = Interval::around(values.iter().copied());
+            // The rough part makes most of the range, and the samples span most of it.
+            let is_seen =
+                level >= FIRST_LEVELS && seen.width().min(enclosure.roughness()) >= 0.5 * enclosure.bounds.width();
+            match enclosure.halves(sides).filter(|_| enclosure.roughness() > self.faint() && !is_seen) {
+                Some(halves) => hiding.push((enclosure.roughness(), halves)),
+                None => {
+                    let first_at = |end: f64| points[values.iter().position(|value| *value == end).unwrap_or(0)];
+                    self.points.extend([seen.0, seen.1].map(first_at));
+                    self.finds.push((*sides, seen.width()));
+                }
+            }
+        }
+        hiding.sort_by(|a, b| b.0.total_cmp(&a.0));
+        hiding.into_iter().take(BEAM / 2).flat_map(|(_, halves)| halves).collect()
+    }
+}
