@@ -104,6 +104,59 @@ pub const ROUGH: &[(&[&str], &str)] = &[
     ),
 ];
 
+/// Short pulses, narrow loads and points: the settings, the solution, and the error that either solver may leave.
+pub const NARROW: &[(&[&str], &str, f64)] = &[
+    (
+        &["source.0.value=sin(pi*x)*(0.3 < t < 0.301)/0.001"],
+        "sin(pi*x)*(cos(pi*max(t - 0.301, 0)) - cos(pi*max(t - 0.3, 0)))/(0.001*pi^2)",
+        1e-5,
+    ),
+    (
+        &["initial.u=sin(pi*x)", "source.0.value=sin(pi*x)*exp(-((t - 0.3)/1e-5)^2)/(1e-5*sqrt(pi))"],
+        "sin(pi*x)*(cos(pi*t) + sin(pi*max(t - 0.3, 0))/pi)",
+        1e-5,
+    ),
+    (
+        &["initial={u='sin(pi*x)', u_t='(abs(x - 0.4) < 3e-5)/6e-5'}", "domain.t=[0, 0.35]"],
+        "sin(pi*x)*cos(pi*t) + max(0, min(1, 0.5 + (t - abs(x - 0.4))/6e-5))/2",
+        5e-3,
+    ),
+    (
+        &["boundary={x_min={type='neumann', value='exp(-((t - 0.2)/2e-4)^2)'}, x_max='absorbing'}"],
+        "1e-4*sqrt(pi)*(1 + erf((t - x - 0.2)/2e-4))",
+        5e-3,
+    ),
+    // A signal that starts with a jump, beside a fixed end and its image.
+    (
+        &["source=[{position=[0.013], signal={type='formula', value='cos(9*t)'}}]", "boundary.x_max=absorbing"],
+        "(sin(9*max(t - abs(x - 0.013), 0)) - sin(9*max(t - x - 0.013, 0)))/18",
+        1e-3,
+    ),
+    (
+        &[
+            "source=[{position=[0], signal={type='formula', value='sin(9*t)'}}]",
+            "boundary={x_min='neumann', x_max='absorbing'}",
+        ],
+        "(1 - cos(9*max(t - x, 0)))/9",
+        1e-5,
+    ),
+    (
+        &["source=[{position=[1], signal={type='formula', value='sin(9*t)'}}]", "boundary.default=absorbing"],
+        "(1 - cos(9*max(t + x - 1, 0)))/18",
+        1e-5,
+    ),
+    // The impedance triples just beyond the point, so half of the wave comes back.
+    (
+        &[
+            "medium={speed=1, density=1, region=[{where='x > 0.40001', speed=2, density=1.5}]}",
+            "source=[{position=[0.4], signal={type='formula', value='sin(9*t)'}}]",
+            "boundary.default=absorbing",
+        ],
+        "((x < 0.40001)*(1.5 - cos(9*max(t - abs(x - 0.4), 0)) - cos(9*max(t + x - 0.40002, 0))/2) + (x > 0.40001)*1.5*(1 - cos(9*max(t - 1e-5 - (x - 0.40001)/2, 0))))/18",
+        1e-4,
+    ),
+];
+
 /// The unit disc, in place of the string.
 pub const DISC: [&str; 3] = ["domain.x=[-1, 1]", "domain.y=[-1, 1]", "domain.inside=1 - x^2 - y^2"];
 

@@ -1,8 +1,10 @@
 //! `fdm`.
 
+use std::cell::Cell;
 use std::path::Path;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
+use indicatif::{ProgressBar, ProgressStyle};
 use rand::RngExt;
 use rand_distr::StandardNormal;
 use serde_json::json;
@@ -14,7 +16,7 @@ use crate::config::{Config, Override, examples};
 use crate::error::{Error, Result};
 use crate::method::DEFAULT_SEED;
 use crate::problem::Problem;
-use crate::reference::{Reading, Reference};
+use crate::reference::{Purpose, Reading, Reference, Solution, UNRELIABLE};
 use crate::sampling::{Stream, random};
 
 pub fn fdm(path: Option<&Path>, overrides: &[Override], noise: f64, output: &FieldOutput, json: bool) -> Result<()> {
@@ -31,25 +33,83 @@ pub fn fdm(path: Option<&Path>, overrides: &[Override], noise: f64, output: &Fie
     }
     let solve = || {
         let problem = Problem::new(&config.settings)?;
-        let (started, reference) = (Instant::now(), Reference::new(&problem, &config.settings.reference)?);
+        let started = Instant::now();
+        let progress = GridProgress::new();
+        let mut reference = Reference::new(&problem, &config.settings.reference)?;
+        reference.progress = Box::new(|cells, done, steps| progress.show(cells, done, steps));
         let sites = sites(output, &problem.frame, reference.chosen_nodes())?;
         let points = problem.frame.to_points(sites.points());
-        let solution = reference.solve(&points, if output.peak { Reading::Peak } else { Reading::Field })?;
-        let (seconds, cells, steps, error) =
-            (started.elapsed().as_secs_f64(), solution.cells, solution.steps, solution.error);
+        let reading = if output.peak { Reading::Peak } else { Reading::Field };
+        let purpose = if output.points.is_some() || output.sensors.is_some() { Purpose::Points } else { Purpose::Map };
+        let solution = reference.solve(&points, reading, purpose)?;
+        progress.bar.finish_and_clear();
+
+        let seconds = started.elapsed().as_secs_f64();
+        let Solution { cells, steps, error, stepping_seconds, .. } = &solution;
         say(format!(
             "Solved {} on {cells:?} cells and {steps} steps in {seconds:.2} s; its own error is about {error:.1e} (relative L2)",
             config.origin
         ));
-        let facts =
-            json.then(|| json!({ "reference_error": error, "cells": cells, "steps": steps, "seconds": seconds, "stepping_seconds": solution.stepping_seconds }));
+        solution.notes.iter().for_each(|note| say(format!("note: {note}")));
+        let doubts = doubts(&solution, config.settings.reference.cells.is_some());
+        doubts.iter().for_each(say);
+        let facts = json.then(|| {
+            json!({
+                "reference_error": error, "cells": cells, "steps": steps, "seconds": seconds,
+                "stepping_seconds": stepping_seconds, "reliable": doubts.is_empty(), "doubts": doubts,
+            })
+        });
         let mut values = problem.frame.to_field(&solution.values, &problem.inside, &points);
         if noise > 0.0 {
             let deviation = noise * values.iter().fold(0.0, |most: f64, value| most.max(value.abs()));
             let mut random = random(config.settings.seed.unwrap_or(DEFAULT_SEED), Stream::Noise);
             values.iter_mut().for_each(|value| *value += deviation * random.sample::<f64, _>(StandardNormal));
         }
-        deliver(output, if path.is_some() { &config.name } else { "fdm" }, &problem.frame, &sites, &values, facts)
+        deliver(output, if path.is_some() { &config.name } else { "fdm" }, &problem.frame, &sites, &values, facts)?;
+        if doubts.is_empty() { Ok(()) } else { Err(Error::Unreliable) }
     };
     solve().map_err(|error| config.locate(error))
+}
+
+/// Why the solution cannot be relied on, and what to change.
+fn doubts(solution: &Solution, grid_is_given: bool) -> Vec<String> {
+    let mut doubts = solution.unresolved.clone();
+    if solution.error > UNRELIABLE {
+        doubts.push(format!("An error of {:.1e} is too large to rely on.", solution.error));
+    }
+    if !doubts.is_empty() {
+        let finer: Vec<usize> = solution.cells.iter().map(|count| 2 * count).collect();
+        let remedy = if grid_is_given {
+            "leave `cells` out to have the grid refined"
+        } else {
+            "shrink the domain or the time span"
+        };
+        doubts.push(format!("Give a finer grid, as in --set 'reference.cells={finer:?}', or {remedy}."));
+    }
+    doubts
+}
+
+/// A bar for each grid on a terminal, and a line every few seconds elsewhere.
+struct GridProgress {
+    bar: ProgressBar,
+    last_line: Cell<Instant>,
+}
+
+impl GridProgress {
+    fn new() -> Self {
+        let style = ProgressStyle::with_template("{msg} {bar:30} {pos}/{len}").expect("the template is valid");
+        Self { bar: ProgressBar::no_length().with_style(style), last_line: Instant::now().into() }
+    }
+
+    fn show(&self, cells: &[usize], done: usize, steps: usize) {
+        if done == 1 {
+            self.bar.set_length(steps as u64);
+            self.bar.set_message(format!("leapfrog on {cells:?} cells"));
+        }
+        self.bar.set_position(done as u64);
+        if self.bar.is_hidden() && self.last_line.get().elapsed() > Duration::from_secs(5) {
+            say(format!("{}: step {done} of {steps}", self.bar.message()));
+            self.last_line.set(Instant::now());
+        }
+    }
 }

@@ -3,6 +3,7 @@
 use std::f64::consts::PI;
 
 use rand::seq::index::{sample, sample_weighted};
+use rayon::prelude::*;
 
 use super::ansatz::RowMaker;
 use super::{Ansatz, Piece, Transform};
@@ -19,6 +20,9 @@ const CANDIDATES: usize = 4;
 
 /// The width of a softened jump, in radians at the highest frequency.
 const RIM: f64 = 3.8;
+
+/// A window is brief below this share of the usual length, as between the edges of a short pulse.
+const BRIEF: f64 = 0.25;
 
 /// Σ weight · mean(residual²) over the conditions that are not exact.
 pub struct Loss<'a> {
@@ -79,13 +83,18 @@ impl<'a> Loss<'a> {
                     condition.target = softened;
                 }
             }
+            // A residual moves the field in proportion to the time that it lasts.
+            if condition.term == Term::Pde {
+                let usual = problem.extent[TIME] / method.network.windows as f64;
+                condition.natural_size *= (BRIEF * usual / (span[1] - span[0])).max(1.0);
+            }
             let scale = if method.loss.scaled { condition.natural_size.recip() } else { condition.unit };
             let weight = method.loss.weights[problem.term_name(condition.term)] * scale * scale;
             let is_data = condition.term == Term::Data;
             let count = if is_data { method.sampling.data } else { method.sampling.count(problem, condition.place) };
             Some(LossTerm { maker: ansatz.row_maker(&condition), condition, count, weight })
         };
-        let terms = problem.conditions().into_iter().chain(data).filter_map(term).collect();
+        let terms = problem.conditions().into_par_iter().chain(data).filter_map(term).collect();
         Self { problem, method, span, previous, measured, terms }
     }
 

@@ -1,12 +1,17 @@
 //! The trained field in one window of time.
 
 use faer::Mat;
+use rayon::prelude::*;
 
 use super::Ansatz;
-use crate::formula::Point;
+use crate::formula::{Interval, LEAN, Point};
 use crate::network::{Columns, Network};
 use crate::optimize::dense::multiply;
-use crate::problem::Condition;
+use crate::problem::{Condition, Side};
+
+/// With this many points and fronts, the points are taken in strips along x, each with the fronts of its own layers.
+const MANY: (usize, usize) = (4096, 100);
+const STRIPS: usize = 24;
 
 #[derive(Clone)]
 pub struct Piece {
@@ -21,7 +26,26 @@ impl Piece {
         if points.is_empty() {
             return Vec::new();
         }
-        let maker = self.ansatz.row_maker(condition);
+        let is_local = condition.operators.iter().all(|(_, side)| matches!(side, Side::Here));
+        if !is_local || points.len() < MANY.0 || self.ansatz.lift.gates(&[0]).len() < MANY.1 {
+            return self.residuals_with(&self.ansatz, condition, points);
+        }
+        let mut order: Vec<usize> = (0..points.len()).collect();
+        order.par_sort_by(|a, b| points[*a][0].total_cmp(&points[*b][0]));
+        let of_strip = |members: &[usize]| {
+            let points: Vec<Point> = members.iter().map(|&index| points[index]).collect();
+            let strip = Interval(points[0][0] - LEAN, points[points.len() - 1][0] + LEAN);
+            let ansatz = Ansatz { lift: self.ansatz.lift.within(0, strip), ..self.ansatz.clone() };
+            self.residuals_with(&ansatz, condition, &points)
+        };
+        let found: Vec<f64> = order.par_chunks(points.len().div_ceil(STRIPS)).flat_map_iter(of_strip).collect();
+        let mut residuals = vec![0.0; points.len()];
+        order.iter().zip(found).for_each(|(&index, residual)| residuals[index] = residual);
+        residuals
+    }
+
+    fn residuals_with(&self, ansatz: &Ansatz, condition: &Condition, points: &[Point]) -> Vec<f64> {
+        let maker = ansatz.row_maker(condition);
         points.chunks(maker.batch()).flat_map(|points| self.network.residuals(&[maker.rows(points)])).collect()
     }
 

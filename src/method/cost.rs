@@ -9,7 +9,7 @@ use faer::{Accum, Mat, Par};
 use super::{Method, Stage};
 use crate::config::schema::{Enforcement, Precision};
 use crate::network::{GPU_ACTIVATIONS, Layout};
-use crate::problem::{Condition, Face, Problem, rounded};
+use crate::problem::{Condition, Face, Problem, time_and_memory};
 
 /// The share of a bare matrix product's rate that training reaches.
 const EFFICIENCY: f64 = 0.5;
@@ -46,11 +46,6 @@ impl std::fmt::Display for Cost {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         formatter.write_str(&time_and_memory(self.seconds(), self.bytes))
     }
-}
-
-/// To two digits, as in `12 s and 340 MB`.
-pub fn time_and_memory(seconds: f64, bytes: f64) -> String {
-    format!("{} s and {} MB", rounded(seconds.max(0.1), 1), rounded((bytes / 1e6).ceil(), 1))
 }
 
 /// Operations a second in a matrix product on one thread. The best of a few short tries is not upset by other work.

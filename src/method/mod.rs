@@ -16,7 +16,7 @@ use crate::config::schema::{Activation, Enforcement, FeatureKind, FirstLayer, Pr
 use crate::formula::TIME;
 use crate::network::Architecture;
 use crate::problem::{Boundary, Place, Problem};
-pub use cost::{Cost, time_and_memory};
+pub use cost::Cost;
 pub use growth::{Growth, Level};
 pub use stage::{Decay, Stage};
 

@@ -1,7 +1,13 @@
 //! From settings to a valid, dimensionless problem.
 
+use std::f64::consts::TAU;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::drive::Emitter;
 use super::reader::{Reader, SURVEY};
-use super::{Boundary, Face, Filled, Frame, Place, Problem, Scope, Spectrum, Surface, Wall, short};
+use super::{Boundary, Face, Filled, Frame, Place, Problem, Role, Scope, Spectrum, Surface, Wall, short};
 use crate::config::Settings;
 use crate::config::points::Axis;
 use crate::config::schema::{self, FaceKind, Value};
@@ -31,10 +37,12 @@ impl Problem {
         let mut frame =
             Frame { axes, origin: Point::default(), length, duration: length, amplitude: 1.0, periods: 0.0 };
         let still = Reader::new(settings, &frame, &no_padding, &constants, maps).still_problem()?;
-        frame.duration /= peak(&still.speed.values(&still.survey(Place::Start, SURVEY)));
+        frame.duration /= peak(&still.speeds());
         let mut problem = Reader::new(settings, &frame, &no_padding, &constants, maps).problem()?;
-        let (spectrum, amplitude) = Spectrum::measure(&problem, maps);
+        let data = problem.data();
+        let (spectrum, amplitude) = Spectrum::measure(&problem, &data, maps);
         problem.spectrum = spectrum;
+        problem.narrows = problem.find_narrows(&data);
         for axis in &frame.axes {
             let (cycles, remedy) = (
                 problem.cycles(axis.index),
@@ -44,20 +52,35 @@ impl Problem {
                 format!("spans {} cycles of the wave, and the limit is {MAX_CYCLES}; {remedy}", short(cycles));
             require(cycles <= MAX_CYCLES, format!("domain.{}", axis.name), message)?;
         }
-        let (depths, thin): (Vec<f64>, Vec<bool>) =
-            (0..problem.faces.len()).map(|face| problem.padding(face, maps)).unzip();
+        let openings = problem.openings(&data, maps);
+        let depths: Vec<f64> = openings.iter().map(|opening| opening.padding).collect();
         if depths != no_padding {
             problem = Problem { spectrum, ..Reader::new(settings, &frame, &depths, &constants, maps).problem()? };
+            problem.narrows = problem.find_narrows(&problem.data());
         }
-        problem.faces.iter_mut().zip(thin).for_each(|(face, thin)| face.is_within_earshot = thin);
-        problem.frame.periods = spectrum.top * problem.extent[TIME] / std::f64::consts::TAU;
-        (problem.zones, problem.edges, problem.source_jumps) =
-            (problem.find_zones(), problem.find_edges(), problem.find_source_jumps());
-        problem.rims =
-            problem.boundaries().map(|(place, _)| place).filter(|place| problem.jumps_along(*place)).collect();
+        for (face, opening) in problem.faces.iter_mut().zip(openings) {
+            face.is_within_earshot = opening.is_within_earshot;
+            face.clearance = opening.clearance;
+        }
+        problem.frame.periods = problem.periods();
         problem.divide_field(amplitude);
         maps.iter().for_each(|map| problem.add_drive(map));
+        if let Some(stand_in) = problem.stand_in() {
+            problem = Problem { stated: Some(Arc::new(problem)), ..stand_in };
+        }
+        problem.zones = problem.find_zones();
+        problem.edges = problem.find_edges();
+        problem.source_jumps = problem.find_source_jumps();
+        problem.rims =
+            problem.boundaries().map(|(place, _)| place).filter(|place| problem.jumps_along(*place)).collect();
         Ok(problem)
+    }
+
+    /// Periods of the field's fine detail in the time span. A pulse of the field counts as a quarter of one.
+    fn periods(&self) -> f64 {
+        let pulses = self.narrows.iter().filter(|narrow| narrow.role == Role::Shape);
+        let shortest = pulses.map(|pulse| 4.0 * pulse.detail.width()).fold(TAU / self.spectrum.top, f64::min);
+        self.extent[TIME] / shortest
     }
 
     fn divide_field(&mut self, amplitude: f64) {
@@ -67,7 +90,8 @@ impl Problem {
             .iter_mut()
             .map(|face| &mut face.boundary)
             .chain(self.wall.iter_mut().map(|wall| &mut wall.boundary));
-        for formula in boundaries.filter_map(Boundary::drive_mut).chain([
+        let signals = self.points.iter_mut().map(|point| &mut point.signal);
+        for formula in boundaries.filter_map(Boundary::drive_mut).chain(signals).chain([
             &mut self.source,
             &mut self.initial_value,
             &mut self.initial_velocity,
@@ -119,6 +143,7 @@ impl Reader<'_> {
             outward: [-1.0, 1.0][index % 2],
             position: [0.0, self.extent[index / 2]][index % 2],
             is_within_earshot: false,
+            clearance: 0.0,
             boundary: Boundary::None,
         };
         let mut problem = Problem {
@@ -135,16 +160,20 @@ impl Reader<'_> {
             slowest_speed: 1.0,
             density: 1.0.into(),
             damping: Formula::default(),
+            map_spacing: [f64::INFINITY; 3],
             interfaces: Vec::new(),
             zones: Vec::new(),
             edges: Vec::new(),
             rims: Vec::new(),
             source_jumps: Vec::new(),
             source: Formula::default(),
+            points: Vec::new(),
             initial_value: Formula::default(),
             initial_velocity: Formula::default(),
             faces: (0..2 * dimensions).map(face).collect(),
             wall: None,
+            narrows: Vec::new(),
+            stated: None,
             measurements: Default::default(),
             field: None,
             spectrum: Spectrum::default(),
@@ -178,6 +207,12 @@ impl Reader<'_> {
         Ok(())
     }
 
+    /// A formula of t, such as a wave that has yet to arrive, may well be 0 at the start.
+    fn require_some_start(&self, problem: &Problem, key: &str, value: &Option<Value>) -> Result<()> {
+        let formula = value.as_ref().map(|value| self.scope.formula(key, value, None)).transpose()?;
+        formula.filter(|formula| !formula.depends_on(TIME)).map_or(Ok(()), |f| self.require_somewhere(problem, key, &f))
+    }
+
     fn problem(&self) -> Result<Problem> {
         let (settings, duration, mut problem) = (self.settings, self.frame.duration, self.still_problem()?);
         // The field is a pressure or a displacement; the first value with a unit settles which.
@@ -191,17 +226,21 @@ impl Reader<'_> {
 
         problem.initial_value = self.read(&problem, Place::Start, "initial.u", &settings.initial.u, field)?;
         let velocity = self.read(&problem, Place::Start, "initial.u_t", &settings.initial.u_t, per_time(1))? * duration;
+        self.require_some_start(&problem, "initial.u", &settings.initial.u)?;
+        self.require_some_start(&problem, "initial.u_t", &settings.initial.u_t)?;
         // In 1D nothing comes in through an absorbing end. In more dimensions a plane wave may run along the face.
         problem.initial_velocity = if problem.dimensions == 1 { self.cut_off(velocity) } else { velocity };
         require(settings.source.len() <= MAX_SOURCES, "source", format!("keep to {MAX_SOURCES} sources"))?;
-        let sources = settings
-            .source
-            .iter()
-            .enumerate()
-            .map(|(index, source)| self.source(&problem, &format!("source.{index}"), source, per_time(2)));
-        problem.source = sources
-            .map(|source| Ok(self.frame.nudged(self.cut_off(source? * (duration * duration)), &SPACE)))
-            .sum::<Result<Formula>>()?;
+        let read = |(index, source)| self.source(&problem, &format!("source.{index}"), source, per_time(2));
+        let emitters: Vec<Result<Emitter>> = settings.source.par_iter().enumerate().map(read).collect();
+        let mut volumes = Vec::new();
+        for emitter in emitters {
+            match emitter? {
+                Emitter::Volume(source) => volumes.push(self.frame.nudged(self.cut_off(source), &SPACE)),
+                Emitter::Point(point) => problem.points.push(point),
+            }
+        }
+        problem.source = volumes.into_iter().sum();
         if problem.dimensions == 1 {
             problem.interfaces = super::interfaces::find(&problem)?;
         }

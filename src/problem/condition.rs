@@ -1,7 +1,7 @@
 //! The equation and every condition in one form: a linear operator on u equals a target, on some part of the box.
 
 use super::{Boundary, Place, Problem, Surface};
-use crate::formula::{Formula, TIME};
+use crate::formula::{Formula, Interval, LEAN, TIME};
 
 /// The cosine of the second angle, near 45°, at which an open face absorbs perfectly.
 const OBLIQUE: f64 = 0.7;
@@ -73,6 +73,16 @@ pub enum Side {
 }
 
 impl Side {
+    /// `u` without its branches for other places, where the side is one point. That spares their derivatives.
+    fn narrow(&self, u: &Formula) -> Formula {
+        match self {
+            Side::Beside(Surface { points, .. }, _) if points.len() == 1 => {
+                u.within(0, Interval(points[0][0] - 10.0 * LEAN, points[0][0] + 10.0 * LEAN))
+            }
+            _ => u.clone(),
+        }
+    }
+
     pub fn take(&self, formula: &Formula) -> Formula {
         match self {
             Side::Here => formula.clone(),
@@ -114,7 +124,8 @@ impl Condition {
 
     /// The left side for the field `u`, less the target.
     pub fn residual(&self, u: &Formula) -> Formula {
-        self.operators.iter().map(|(operator, side)| side.take(&operator.apply(u))).sum::<Formula>() - &self.target
+        self.operators.iter().map(|(operator, side)| side.take(&operator.apply(&side.narrow(u)))).sum::<Formula>()
+            - &self.target
     }
 }
 
@@ -136,7 +147,14 @@ impl Problem {
         conditions.extend(self.boundaries().flat_map(|(place, boundary)| self.boundary_conditions(place, boundary)));
         for (index, surface) in self.interfaces.iter().enumerate() {
             let sides = [1.0, -1.0].map(|side| Side::Beside(surface.clone(), side));
-            conditions.extend(self.continuity(Term::Interface, Place::Interface(index), &surface.normal(), sides));
+            let flux = self.flux_at(surface.points[0][0]);
+            conditions.extend(self.continuity(
+                Term::Interface,
+                Place::Interface(index),
+                &surface.normal(),
+                sides,
+                flux,
+            ));
         }
         conditions
     }
@@ -187,15 +205,23 @@ impl Problem {
                 vec![condition]
             }
             // The low periodic face holds the rows of both.
-            (_, _, Place::Face(index)) if index % 2 == 0 => self
-                .continuity(term, place, &normal, [Side::Here, Side::Across(index / 2, self.extent[index / 2])])
-                .into(),
+            (_, _, Place::Face(index)) if index % 2 == 0 => {
+                let sides = [Side::Here, Side::Across(index / 2, self.extent[index / 2])];
+                self.continuity(term, place, &normal, sides, Formula::default()).into()
+            }
             _ => Vec::new(),
         }
     }
 
-    /// u, and the normal velocity's rate ∂u/∂n / ρ, agree between two sides.
-    fn continuity(&self, term: Term, place: Place, normal: &[Formula; 3], sides: [Side; 2]) -> [Condition; 2] {
+    /// u, and the normal velocity's rate ∂u/∂n / ρ, agree between two sides, but for the `flux` of any point source there.
+    fn continuity(
+        &self,
+        term: Term,
+        place: Place,
+        normal: &[Formula; 3],
+        sides: [Side; 2],
+        flux: Formula,
+    ) -> [Condition; 2] {
         let points = self.survey(place, 256);
         let lightest =
             sides.iter().flat_map(|side| side.take(&self.density).values(&points)).fold(f64::INFINITY, f64::min);
@@ -207,14 +233,9 @@ impl Problem {
             place,
             natural_size,
         };
-        [
-            difference(&|sign| Operator { value: sign.into(), ..Operator::default() }, 1.0, 1.0),
-            difference(
-                &|sign| Operator::along(normal, &(sign * lightest / &self.density)),
-                self.spectrum.main,
-                self.frame.length,
-            ),
-        ]
+        let value = difference(&|sign| Operator { value: sign.into(), ..Operator::default() }, 1.0, 1.0);
+        let slope = |sign: f64| Operator::along(normal, &(sign * lightest / &self.density));
+        [value, Condition { target: -lightest * flux, ..difference(&slope, self.spectrum.main, self.frame.length) }]
     }
 
     /// A condition at one point, whose residual has the units of u divided by `per`.

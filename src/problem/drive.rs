@@ -1,15 +1,22 @@
-//! Point sources, transducers and their signals, as formulas in SI.
+//! Point sources, transducers and their signals, as formulas.
 
 use std::f64::consts::{PI, TAU};
 
+use super::frame::WALL_SLACK;
 use super::reader::Reader;
-use super::{Place, Problem};
+use super::{Place, PointSource, Problem};
 use crate::config::points::Axis;
 use crate::config::schema::{ApertureKind, Face, Signal, SignalKind, Source, Value};
 use crate::config::units::Dimension;
 use crate::error::{Error, Result, require};
 use crate::formula::Function::{Exp, Sin};
 use crate::formula::{Formula, Point, TIME};
+
+/// A `[[source]]`, dimensionless.
+pub(super) enum Emitter {
+    Volume(Formula),
+    Point(PointSource),
+}
 
 impl Reader<'_> {
     /// The signal, `delay` after the start of the time span; and its frequency, if it has one.
@@ -58,10 +65,15 @@ impl Reader<'_> {
         Ok((t.select(shape, 0.0), frequency))
     }
 
+    /// A position in the user's coordinates, made dimensionless.
+    fn to_point(&self, position: &[f64]) -> Point {
+        let point: Point = std::array::from_fn(|axis| position.get(axis).copied().unwrap_or(self.frame.axis(axis).low));
+        self.frame.to_points(&[point])[0]
+    }
+
     /// The speed in SI at a point given in the user's coordinates.
     pub(super) fn speed_at(&self, problem: &Problem, position: &[f64]) -> f64 {
-        let point: Point = std::array::from_fn(|axis| position.get(axis).copied().unwrap_or(0.0));
-        problem.speed.value(self.frame.to_points(&[point])[0]) * self.frame.length / self.frame.duration
+        problem.speed.value(self.to_point(position)) * self.frame.length / self.frame.duration
     }
 
     pub(super) fn source(
@@ -70,7 +82,7 @@ impl Reader<'_> {
         key: &str,
         source: &Source,
         dimension: Option<Dimension>,
-    ) -> Result<Formula> {
+    ) -> Result<Emitter> {
         let Source { value, position, amplitude, delay, width, signal } = source;
         let (Some(position), Some(signal), None) = (position, signal, value) else {
             let plain = value.is_some()
@@ -78,7 +90,10 @@ impl Reader<'_> {
                 && signal.is_none()
                 && [amplitude, delay, width].iter().all(|typed| typed.is_none());
             require(plain, key, "give either a `value` alone, or a point source's `position` and `signal`")?;
-            return self.read(problem, Place::Interior, &format!("{key}.value"), value, dimension);
+            let key = format!("{key}.value");
+            let formula = self.read(problem, Place::Interior, &key, value, dimension)?;
+            self.require_somewhere(problem, &key, &formula)?;
+            return Ok(Emitter::Volume(formula * self.frame.duration.powi(2)));
         };
         let number = |name: &str, value: &Option<Value>, dimension, default: f64| {
             value.as_ref().map_or(Ok(default), |value| self.scope.number(&format!("{key}.{name}"), value, dimension))
@@ -92,33 +107,26 @@ impl Reader<'_> {
             format!("{key}.position"),
             "off the axis a point is a ring; set r to 0, or write a `value`",
         )?;
-        let (signal, frequency) =
-            self.signal(&format!("{key}.signal"), signal, &number("delay", delay, Some(Dimension::TIME), 0.0)?.into())?;
+        let position = self.to_point(&position);
+        let is_inside = problem.inside.value(position) > -WALL_SLACK;
+        require(is_inside, format!("{key}.position"), "lies beyond the wall; move it inside")?;
+        let delay = number("delay", delay, Some(Dimension::TIME), 0.0)?;
+        let (signal, frequency) = self.signal(&format!("{key}.signal"), signal, &delay.into())?;
+        problem.require_everywhere(Place::Interior, key, &signal, f64::is_finite, "keep its signal finite")?;
+        self.require_somewhere(problem, &format!("{key}.signal"), &signal)?;
 
-        // c²·δ(x − position), spread into a Gaussian. Dividing by its spectrum at the signal's frequency
-        // makes the wave outside it that of a true point.
-        let speed = self.speed_at(problem, &position);
-        let wavenumber = TAU * frequency.unwrap_or(0.0) / speed;
-        let width = number("width", width, Some(Dimension::LENGTH), 1.0 / wavenumber)?;
-        require(
-            width > 0.0 && width.is_finite(),
-            format!("{key}.width"),
-            "give a width above 0, or give the signal a `frequency`",
-        )?;
-        require(
-            width * wavenumber <= 3.0,
-            format!("{key}.width"),
-            "is over half a wavelength, which is no point; narrow it, or write a `value`",
-        )?;
-        let dimensions = problem.dimensions as i32 + i32::from(problem.radius.is_some());
-        let strength =
-            number("amplitude", amplitude, None, 1.0)? * speed * speed * (0.5 * (wavenumber * width).powi(2)).exp()
-                / (TAU.sqrt() * width).powi(dimensions);
-        let square: Formula = self.coordinates.iter().zip(&position).map(|(x, at)| ((x - *at) / width).pow(2.0)).sum();
-        let formula = strength * (-0.5 * square).call(Exp) * signal;
-        problem
-            .require_everywhere(Place::Interior, key, &formula, f64::is_finite, "keep its signal finite")
-            .map(|()| formula)
+        // δ is in 1/length for each dimension, and c²·duration² in length².
+        let unit = self.frame.length.powi(2 - problem.dimensions_of_space() as i32);
+        let signal = number("amplitude", amplitude, None, 1.0)? * unit * signal;
+        let frequency = frequency.map(|frequency| TAU * frequency * self.frame.duration);
+        let point = PointSource { position, signal, frequency };
+        let Some(width) = width else { return Ok(Emitter::Point(point)) };
+        let key = format!("{key}.width");
+        let width = self.scope.positive(&key, width, Dimension::LENGTH)? / self.frame.length;
+        let frequency = frequency.unwrap_or(0.0);
+        let is_small = width * frequency / problem.speed.value(position) <= 3.0;
+        require(is_small, key, "is over half a wavelength, which is no point; narrow it, or write a `value`")?;
+        Ok(Emitter::Volume(point.spread(problem, width, frequency)))
     }
 
     /// `value` times the aperture's weight times the signal, of which any may be left out.

@@ -113,11 +113,20 @@ impl Frame {
 
     /// A dimensionless point in the user's terms, as `x = 0.5, t = 0`.
     pub fn describe(&self, point: &Point) -> String {
-        let coordinate = |&Axis { index, ref name, .. }: &Axis| {
-            format!("{name} = {}", short(self.origin[index] + point[index] * self.scale(index)))
-        };
-        self.axes.iter().map(coordinate).collect::<Vec<_>>().join(", ")
+        self.describe_along(point, self.axes.iter().map(|axis| axis.index))
     }
+
+    pub fn describe_along(&self, point: &Point, axes: impl Iterator<Item = usize>) -> String {
+        let coordinate = |axis: usize| {
+            format!("{} = {}", self.axis(axis).name, short(self.origin[axis] + point[axis] * self.scale(axis)))
+        };
+        axes.map(coordinate).collect::<Vec<_>>().join(", ")
+    }
+}
+
+/// To two digits, as in `12 s and 340 MB`.
+pub fn time_and_memory(seconds: f64, bytes: f64) -> String {
+    format!("{} s and {} MB", rounded(seconds.max(0.1), 1), rounded((bytes / 1e6).ceil(), 1))
 }
 
 /// A number to four significant digits, without trailing zeros.

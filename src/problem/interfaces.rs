@@ -4,7 +4,7 @@ use super::{Place, Problem, Surface};
 use crate::error::{Result, require};
 use crate::formula::{Formula, Function, Point, SPACE, TIME};
 
-const MAX_INTERFACES: usize = 32;
+pub(super) const MAX_INTERFACES: usize = 32;
 
 /// In 1D they cost little, and fronts need smooth layers. So the edges of a source count too, and so do kinks in the
 /// medium, unless those are too many.
@@ -17,8 +17,13 @@ pub(super) fn find(problem: &Problem) -> Result<Vec<Surface>> {
 
 fn where_these_jump(problem: &Problem, medium: &[Formula]) -> Result<Vec<Surface>> {
     let (extent, span) = (&problem.extent[..problem.dimensions], problem.extent[TIME]);
-    let source = [0.19, 0.43, 0.71, 0.97].map(|fraction| problem.source.substitute(TIME, fraction * span));
-    let properties: Vec<&Formula> = medium.iter().chain(source.iter().filter(|_| problem.dimensions == 1)).collect();
+    let snapshots = || [0.19, 0.43, 0.71, 0.97].map(|fraction| problem.source.substitute(TIME, fraction * span)).into();
+    let shapes = |pairs: Vec<(Formula, Formula)>| pairs.into_iter().map(|(shape, _)| shape).collect();
+    let sources: Vec<Formula> =
+        if problem.dimensions == 1 { problem.source.separated().map_or_else(snapshots, shapes) } else { Vec::new() };
+    let with_size = |property: &'_ Formula| (property.clone(), property.relief(problem.sides(Place::Start)).peak);
+    let switched = medium.iter().chain(&sources).filter(|property| !property.gates(&SPACE).is_empty());
+    let properties: Vec<(Formula, f64)> = switched.map(with_size).collect();
     let in_domain = |_: &Surface, points: &[Point]| {
         let clear_of_faces =
             |point: &Point| extent.iter().zip(point).all(|(length, x)| (1e-9..1.0 - 1e-9).contains(&(x / length)));
@@ -29,8 +34,7 @@ fn where_these_jump(problem: &Problem, medium: &[Formula]) -> Result<Vec<Surface
             .collect()
     };
     let jumps_across = |surface: &Surface| {
-        properties.iter().any(|property| {
-            let size = crate::norms::peak(&property.values(&problem.survey(Place::Start, 256)));
+        properties.iter().any(|(property, size)| {
             let [before, after] = [-1.0, 1.0].map(|side| surface.beside(property, side).values(&surface.points));
             before.iter().zip(after).any(|(before, after)| (after - before).abs() > 1e-8 * size)
         })

@@ -3,18 +3,20 @@
 use ndarray::{Axis, concatenate};
 
 use super::reader::Reader;
+use super::short;
 use crate::config::points;
 use crate::config::schema::Value;
 use crate::config::units::Dimension;
 use crate::error::{Error, Result, require};
 use crate::files::read_array;
-use crate::formula::{Formula, Function};
+use crate::formula::{Formula, Function, Interval};
 
 const MAX_FILE_BYTES: u64 = 256 << 20;
 
 impl Reader<'_> {
-    /// Catmull-Rom interpolation, which passes through the entries and has a continuous slope.
-    pub(super) fn map(&self, key: &str, value: &Value, dimension: Dimension) -> Result<Formula> {
+    /// Catmull-Rom interpolation, which passes through the entries and has a continuous slope, but never beyond the
+    /// entries at the corners of its cell: it would ring at a step. Lowers `finest` to the map's spacing.
+    pub(super) fn map(&self, key: &str, value: &Value, dimension: Dimension, finest: &mut [f64; 3]) -> Result<Formula> {
         let name = value.as_table().filter(|table| table.len() == 1).and_then(|table| table.get("file")?.as_str());
         let name = name.ok_or_else(|| Error::setting(key, "write a number, a formula, or { file = \"map.npy\" }"))?;
         let refuse = |problem: String| Error::setting(key, format!("{name}: {problem}"));
@@ -26,6 +28,18 @@ impl Reader<'_> {
             key,
             format!("{name} has the shape {shape:?}; give it {} dimension(s) of 2 entries or more", axes.len()),
         )?;
+        if let Some(order) = fitting_order(axes, &shape) {
+            let lengths: Vec<String> = axes.iter().map(|axis| short(axis.high - axis.low)).collect();
+            return Err(refuse(format!(
+                "its shape {shape:?} fits the box of {} only with its axes in the order {order:?}. The first index runs along {}; save array.transpose({order:?}), or, if it is as you meant, resample it",
+                lengths.join(" × "),
+                axes[0].name
+            )));
+        }
+        for (axis, count) in axes.iter().zip(&shape) {
+            finest[axis.index] =
+                finest[axis.index].min((axis.high - axis.low) / self.frame.length / (count - 1) as f64);
+        }
         let least = if [Dimension::SPEED, Dimension::DENSITY].contains(&dimension) { 1e-100 } else { 0.0 };
         if let Some((index, entry)) = array.indexed_iter().find(|(_, entry)| !(least..1e100).contains(*entry)) {
             return Err(refuse(format!(
@@ -33,6 +47,8 @@ impl Reader<'_> {
                 ndarray::Dimension::slice(&index)
             )));
         }
+
+        let typical = array.sum() / array.len() as f64;
 
         // One more entry on each side, on the line through the last two.
         for axis in (0..shape.len()).map(Axis) {
@@ -46,8 +62,36 @@ impl Reader<'_> {
         let inner = |s: &Formula| 1.0 + s * s * (1.5 * s - 2.5);
         let catmull_rom = |s: &Formula, r: &Formula| [-0.5 * s * r * r, inner(s), inner(r), -0.5 * r * s * s];
         let sides = axes.iter().zip(self.coordinates.iter().cloned()).zip(shape);
-        Ok(interpolate(cubic_terms(sides, catmull_rom), array.iter().copied().collect()))
+        let terms = cubic_terms(sides, catmull_rom);
+        let table = Formula::table(array.iter().copied().collect());
+
+        // The terms count through four nodes along each axis, and the middle two bound the cell.
+        let is_corner = |term: usize| (0..axes.len()).all(|digit| matches!(term >> (2 * digit) & 3, 1 | 2));
+        let corners = (0..terms.len()).filter(|&term| is_corner(term)).map(|term| table.lookup(terms[term].0.clone()));
+        let lowest = corners.clone().reduce(|a, b| a.min(&b)).expect("a cell has corners");
+        let highest = corners.reduce(|a, b| a.max(&b)).expect("a cell has corners");
+        Ok(interpolate(&terms, &table).max(&lowest).min(&highest).as_map(typical))
     }
+}
+
+/// Another order of a map's axes that would make its cells square, if they are not.
+fn fitting_order(axes: &[points::Axis], shape: &[usize]) -> Option<Vec<usize>> {
+    // The longest side of a cell over its shortest, whether the entries are nodes or pixels.
+    let aspect = |order: &[usize]| {
+        let of = |ends: usize| {
+            let sides = axes.iter().zip(order).map(|(axis, &own)| (axis.high - axis.low) / (shape[own] - ends) as f64);
+            let Interval(shortest, longest) = Interval::around(sides);
+            longest / shortest
+        };
+        of(0).min(of(1))
+    };
+    let orders: &[&[usize]] = match shape.len() {
+        2 => &[&[1, 0]],
+        3 => &[&[2, 1, 0], &[1, 0, 2], &[0, 2, 1], &[1, 2, 0], &[2, 0, 1]],
+        _ => &[],
+    };
+    let is_stretched = aspect(&[0, 1, 2]) > 1.1;
+    orders.iter().find(|order| is_stretched && aspect(order) < 1.03).map(|order| order.to_vec())
 }
 
 /// The index and the weight of each entry that counts at a point, in a table with one more entry beyond each end.
@@ -71,7 +115,6 @@ pub(super) fn cubic_terms<'a>(
     terms
 }
 
-pub(super) fn interpolate(terms: Vec<(Formula, Formula)>, entries: Vec<f64>) -> Formula {
-    let table = Formula::table(entries);
-    terms.into_iter().map(|(index, weight)| weight * table.lookup(index)).sum()
+pub(super) fn interpolate(terms: &[(Formula, Formula)], table: &Formula) -> Formula {
+    terms.iter().map(|(index, weight)| weight * table.lookup(index.clone())).sum()
 }

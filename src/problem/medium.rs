@@ -10,6 +10,19 @@ use crate::error::{Error, Result, require};
 use crate::formula::{Formula, Function, SPACE, TIME};
 
 const MAX_REGIONS: usize = 64;
+/// An edge is far outside the box if its formula is this many times further from 0 than it changes across the box.
+const FAR: f64 = 10.0;
+
+/// The medium in SI, as the regions so far have left it.
+struct Properties {
+    speed: Formula,
+    density: Formula,
+    damping: Formula,
+    /// α of an `attenuation`. A region inherits this, and its own speed then gives its γ.
+    loss: Formula,
+    /// The angular frequency at which the loss holds.
+    frequency: Formula,
+}
 
 impl Reader<'_> {
     pub(super) fn medium(&self, problem: &mut Problem) -> Result<()> {
@@ -31,84 +44,109 @@ impl Reader<'_> {
             damping: medium.damping,
             attenuation: medium.attenuation,
         };
-        let regions =
-            medium.region.iter().enumerate().map(|(index, region)| (format!("medium.region.{index}"), region));
-        let (mut speed, mut density, mut damping) = (Formula::default(), Formula::constant(1.0), Formula::default());
-        for (key, region) in [("medium".to_owned(), &background)].into_iter().chain(regions) {
-            require(region.r#where.is_some(), &key, "add `where`, as in `where = \"x > 0.015\"`")?;
-            let place = self
-                .frame
-                .nudged(self.read(problem, Place::Interior, &format!("{key}.where"), &region.r#where, None)?, &SPACE);
-            require(!place.depends_on(TIME), format!("{key}.where"), "the medium cannot change with time; remove `t`")?;
-            let property = |name: &str, value: &Option<Value>, dimension| {
-                value
-                    .as_ref()
-                    .map(|value| self.property(problem, &format!("{key}.{name}"), value, dimension, &place))
-                    .transpose()
-            };
-            let over = |new: Option<Formula>, old: Formula| new.map_or(old.clone(), |new| place.select(new, old));
-            speed = over(property("speed", &region.speed, Dimension::SPEED)?, speed);
-            for map in self.maps.iter().filter(|map| map.0.term == Term::Pde && key == "medium") {
-                speed = speed * map.0.speed_factor(&self.scope, map.1);
-            }
-            density = over(property("density", &region.density, Dimension::DENSITY)?, density);
-            damping = over(property("damping", &region.damping, Dimension::RATE)?, damping);
-            if let Some(attenuation) = &region.attenuation {
-                require(region.damping.is_none(), format!("{key}.attenuation"), "give either this or `damping`")?;
-                let (Some(loss), Some(frequency)) =
-                    (property("attenuation.loss", &attenuation.loss, Dimension::LOSS)?, &attenuation.frequency)
-                else {
-                    return Err(Error::setting(
-                        format!("{key}.attenuation"),
-                        "write { loss = \"0.5 dB/cm\", frequency = \"1 MHz\" }",
-                    ));
-                };
-                // From c²k² = ω² + iγω with Im k = α:  γ = 2cα √(1 + (cα/ω)²).
-                let (rate, omega) = (
-                    &speed * loss,
-                    TAU * self.scope.positive(
-                        &format!("{key}.attenuation.frequency"),
-                        frequency,
-                        Dimension::FREQUENCY,
-                    )?,
-                );
-                damping = over(Some(2.0 * &rate * (1.0 + (&rate / omega).pow(2.0)).call(Function::Sqrt)), damping);
-            }
+        let mut properties = Properties {
+            speed: 0.0.into(),
+            density: 1.0.into(),
+            damping: 0.0.into(),
+            loss: 0.0.into(),
+            frequency: 1.0.into(),
+        };
+        self.lay(problem, "medium", &background, &mut properties)?;
+        for map in self.maps.iter().filter(|map| map.0.term == Term::Pde) {
+            properties.speed = properties.speed * map.0.speed_factor(&self.scope, map.1);
         }
-        (problem.speed, problem.density, problem.damping) =
-            (speed * (self.frame.duration / self.frame.length), density, damping * self.frame.duration);
+        for (index, region) in medium.region.iter().enumerate() {
+            self.lay(problem, &format!("medium.region.{index}"), region, &mut properties)?;
+        }
+
+        // From c²k² = ω² + iγω with Im k = α:  γ = 2cα √(1 + (cα/ω)²).
+        let Properties { speed, density, damping, loss, frequency } = properties;
+        let rate = &speed * loss;
+        let damping = damping + 2.0 * &rate * (1.0 + (&rate / frequency).pow(2.0)).call(Function::Sqrt);
+        problem.speed = speed * (self.frame.duration / self.frame.length);
+        problem.density = density;
+        problem.damping = damping * self.frame.duration;
         problem.interfaces = super::interfaces::find(problem)?;
-        // A region too small for the survey still shows beside its interface.
-        let beside = problem
-            .interfaces
-            .iter()
-            .flat_map(|surface| [-1.0, 1.0].map(|side| surface.beside(&problem.speed, side).values(&surface.points)));
-        problem.slowest_speed = beside
-            .chain([problem.speed.values(&problem.survey(Place::Start, SURVEY))])
-            .flatten()
-            .fold(f64::INFINITY, f64::min);
+        problem.slowest_speed = problem.speeds().into_iter().fold(f64::INFINITY, f64::min);
         Ok(())
+    }
+
+    /// Lays one region over the `properties`.
+    fn lay(&self, problem: &mut Problem, key: &str, region: &Region, properties: &mut Properties) -> Result<()> {
+        let place = self.place(problem, key, region)?;
+        let mut property = |name: &str, value: &Option<Value>, dimension| {
+            let read = |value| self.property(problem, &format!("{key}.{name}"), value, dimension, &place);
+            value.as_ref().map(read).transpose()
+        };
+        let cover = |old: &mut Formula, new: Formula| *old = place.select(new, &*old);
+        if let Some(speed) = property("speed", &region.speed, Dimension::SPEED)? {
+            cover(&mut properties.speed, speed);
+        }
+        if let Some(density) = property("density", &region.density, Dimension::DENSITY)? {
+            cover(&mut properties.density, density);
+        }
+        if let Some(damping) = property("damping", &region.damping, Dimension::RATE)? {
+            cover(&mut properties.damping, damping);
+            cover(&mut properties.loss, 0.0.into());
+        }
+        let Some(attenuation) = &region.attenuation else { return Ok(()) };
+        let key = format!("{key}.attenuation");
+        require(region.damping.is_none(), &key, "give either this or `damping`")?;
+        let loss = property("attenuation.loss", &attenuation.loss, Dimension::LOSS)?;
+        let (Some(loss), Some(frequency)) = (loss, &attenuation.frequency) else {
+            return Err(Error::setting(key, "write { loss = \"0.5 dB/cm\", frequency = \"1 MHz\" }"));
+        };
+        let frequency = self.scope.positive(&format!("{key}.frequency"), frequency, Dimension::FREQUENCY)?;
+        cover(&mut properties.damping, 0.0.into());
+        cover(&mut properties.loss, loss);
+        cover(&mut properties.frequency, (TAU * frequency).into());
+        Ok(())
+    }
+
+    /// The formula that is positive in a region.
+    fn place(&self, problem: &Problem, key: &str, region: &Region) -> Result<Formula> {
+        require(region.r#where.is_some(), key, "add `where`, as in `where = \"x > 0.015\"`")?;
+        let key = format!("{key}.where");
+        let place = self.read(problem, Place::Interior, &key, &region.r#where, None)?;
+        require(!place.depends_on(TIME), &key, "the medium cannot change with time; remove `t`")?;
+        let place = self.frame.nudged(place, &SPACE);
+
+        let sides = problem.sides(Place::Start);
+        let step = place.select(1.0, 0.0);
+        let covered = step.values(&problem.landmarks(&problem.inside.select(&step, 0.0), Place::Start));
+        let is_far = |gate: &Formula| {
+            let bounds = gate.program().bounds(sides);
+            bounds.least().abs() > FAR * bounds.width()
+        };
+        let gates: Vec<Formula> = step.gates(&SPACE).into_iter().filter(|gate| !problem.is_stepwise(gate)).collect();
+        let units = self.units_remedy();
+        // A constant, as in `where = 0`, turns a region on or off on purpose.
+        let is_switch = place.as_constant().is_some();
+        require(is_switch || covered.contains(&1.0), &key, format!("holds nowhere in the domain. {units}"))?;
+        let is_everywhere = !gates.is_empty() && gates.iter().all(is_far);
+        require(!is_everywhere, &key, format!("holds everywhere, with its edge far outside the domain. {units}"))?;
+        Ok(place)
     }
 
     /// One property in SI, checked wherever `place` is positive.
     fn property(
         &self,
-        problem: &Problem,
+        problem: &mut Problem,
         key: &str,
         value: &Value,
         dimension: Dimension,
         place: &Formula,
     ) -> Result<Formula> {
         let formula = if value.is_table() {
-            self.map(key, value, dimension)?
+            self.map(key, value, dimension, &mut problem.map_spacing)?
         } else {
             self.frame.nudged(self.scope.formula(key, value, Some(dimension))?, &SPACE)
         };
         require(!formula.depends_on(TIME), key, "the medium cannot change with time; remove `t`")?;
-        let (least, remedy) = if [Dimension::RATE, Dimension::LOSS].contains(&dimension) {
-            (0.0, "keep it at 0 or above")
-        } else {
+        let (least, remedy) = if [Dimension::SPEED, Dimension::DENSITY].contains(&dimension) {
             (1e-100, "keep it above 0")
+        } else {
+            (0.0, "keep it at 0 or above")
         };
         problem.require_everywhere(
             Place::Start,
@@ -118,5 +156,12 @@ impl Reader<'_> {
             remedy,
         )?;
         Ok(formula)
+    }
+}
+
+impl Problem {
+    /// The speed all over the domain, in its smallest regions too.
+    pub(super) fn speeds(&self) -> Vec<f64> {
+        self.speed.values(&[self.survey(Place::Start, SURVEY), self.landmarks(&self.speed, Place::Start)].concat())
     }
 }

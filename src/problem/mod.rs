@@ -10,6 +10,7 @@ mod aperture;
 mod boundary;
 mod build;
 mod condition;
+mod data;
 mod drive;
 mod frame;
 mod interfaces;
@@ -18,9 +19,11 @@ mod measurements;
 mod medium;
 mod open;
 mod place;
+mod point;
 mod reader;
 mod scope;
 mod spectrum;
+mod stand_in;
 mod surface;
 #[cfg(test)]
 mod tests;
@@ -34,9 +37,11 @@ use crate::config::units::Dimension;
 use crate::formula::{Formula, Point, TIME};
 pub use boundary::{Boundary, Face, Wall};
 pub use condition::{Condition, Operator, Side, Term};
-pub use frame::{Frame, rounded, short};
+pub use data::{Narrow, Role};
+pub use frame::{Frame, rounded, short, time_and_memory};
 pub use measurements::Measurements;
 pub use place::Place;
+pub use point::PointSource;
 pub use scope::Scope;
 pub use spectrum::Spectrum;
 pub use surface::Surface;
@@ -57,6 +62,8 @@ pub struct Problem {
     pub slowest_speed: f64,
     pub density: Formula,
     pub damping: Formula,
+    /// Along each axis, the finest spacing of any map in the medium; infinite without one.
+    pub map_spacing: [f64; 3],
     /// Where the medium jumps.
     pub interfaces: Vec<Surface>,
     pub zones: Vec<Zone>,
@@ -64,7 +71,9 @@ pub struct Problem {
     pub edges: Vec<(Place, f64)>,
     /// The boundaries whose value jumps somewhere along them, as at the rim of a piston.
     pub rims: Vec<Place>,
+    /// All but the points.
     pub source: Formula,
+    pub points: Vec<PointSource>,
     /// The times at which the source jumps everywhere at once, as when it is switched off.
     pub source_jumps: Vec<f64>,
     pub initial_value: Formula,
@@ -72,6 +81,9 @@ pub struct Problem {
     /// The low and the high face of each axis in turn.
     pub faces: Vec<Face>,
     pub wall: Option<Wall>,
+    pub narrows: Vec<Narrow>,
+    /// Set if the network solves this problem in place of that one.
+    pub stated: Option<Arc<Problem>>,
     /// What the data term of the loss fits; none in a forward problem.
     pub measurements: Arc<Measurements>,
     /// The dimension of u, if the file shows it.
@@ -86,6 +98,11 @@ impl Problem {
     /// The space axes, then time.
     pub fn axes(&self) -> Vec<usize> {
         (0..self.dimensions).chain([TIME]).collect()
+    }
+
+    /// That of the space which the waves fill: 3 about an axis.
+    pub fn dimensions_of_space(&self) -> usize {
+        self.dimensions + usize::from(self.radius.is_some())
     }
 
     /// Whether the domain reaches the axis of symmetry.

@@ -5,16 +5,41 @@
 
 use std::f64::consts::TAU;
 
-use super::{Boundary, Filled, Place, Problem, Term};
-use crate::formula::{Formula, TIME};
+use super::data::Datum;
+use super::{Boundary, Face, Filled, Place, Problem, Term};
+use crate::formula::{Formula, Point, TIME};
 use crate::norms::peak;
 
 /// Data below this share of their peak have not started.
 const QUIET: f64 = 1e-5;
 
+/// What lies behind one face.
+pub(super) struct Opening {
+    pub padding: f64,
+    /// Whether an echo can still come back from there.
+    pub is_within_earshot: bool,
+    pub clearance: f64,
+}
+
 impl Problem {
-    /// The depth behind `face`, and whether an echo can still come back from there.
-    pub(super) fn padding(&self, face: usize, maps: &[Filled]) -> (f64, bool) {
+    pub(super) fn openings(&self, data: &[Datum], maps: &[Filled]) -> Vec<Opening> {
+        let is_open = self.faces.iter().any(|face| matches!(face.boundary, Boundary::Absorbing));
+        let may_start_anywhere = self.dimensions == 1 || maps.iter().any(|map| map.0.term != Term::Pde);
+        let loud = (is_open && !may_start_anywhere).then(|| self.loud_points(data));
+        let opening = |(index, face): (usize, &Face)| {
+            let distance = |point: &Point| (point[face.axis] - face.position).abs();
+            let least = |of: &dyn Fn(&Point) -> f64| {
+                loud.as_ref().map_or(0.0, |loud| loud.iter().map(of).fold(f64::INFINITY, f64::min))
+            };
+            // At the top speed of 1.
+            let first_arrival = least(&|point| point[TIME] + distance(point)).max(0.0);
+            let (padding, is_within_earshot) = self.padding(index, first_arrival);
+            Opening { padding, is_within_earshot, clearance: least(&distance) }
+        };
+        self.faces.iter().enumerate().map(opening).collect()
+    }
+
+    fn padding(&self, face: usize, first_arrival: f64) -> (f64, bool) {
         let (points, span) = (self.survey(Place::Face(face), 256), self.extent[TIME]);
         let damping = self.damping.values(&points);
         if !matches!(self.faces[face].boundary, Boundary::Absorbing)
@@ -25,9 +50,7 @@ impl Problem {
         // With damping, even the slowest part of the echo decays by e⁻¹⁶ over 4c√(T/γ) and back.
         let (speed, least_damping) =
             (peak(&self.speed.values(&points)), damping.iter().copied().fold(f64::INFINITY, f64::min));
-        let may_start_anywhere = maps.iter().any(|map| map.0.term != Term::Pde);
-        let remaining =
-            if self.dimensions == 1 || may_start_anywhere { span } else { (span - self.first_arrival(face)).max(0.0) };
+        let remaining = (span - first_arrival).max(0.0);
         let exact = speed * (remaining / 2.0).min(4.0 * (span / least_damping).sqrt());
         let wavelength = TAU * speed / self.spectrum.main;
         // Padding cannot pass the axis of symmetry.
@@ -37,7 +60,7 @@ impl Problem {
             f64::INFINITY
         };
         // In wavelengths. Light-cone features are several times cheaper, so they afford more.
-        let (most, thin) = if self.has_plane_waves() { (6.0, 2.0) } else { (2.0, 0.75) };
+        let (most, thin) = if self.has_plane_waves() && self.points.is_empty() { (6.0, 2.0) } else { (2.0, 0.75) };
         if self.dimensions == 1 || exact <= room.min(most * wavelength) {
             (exact, false)
         } else {
@@ -45,18 +68,23 @@ impl Problem {
         }
     }
 
-    /// The earliest time at which anything can reach the face, at the top speed of 1.
-    fn first_arrival(&self, face: usize) -> f64 {
-        let face = &self.faces[face];
-        let arrival = |(formula, place, _): (&Formula, Place, _)| {
-            let points = self.survey(place, 1 << 15);
+    /// Where and when the data send anything out.
+    fn loud_points(&self, data: &[Datum]) -> Vec<Point> {
+        let of_datum = |datum: &Datum| {
+            let formula =
+                datum.factors.iter().fold(Formula::constant(1.0), |product, factor| product * &factor.formula);
+            let mut points = formula.relief(self.sides(datum.place)).points;
+            if datum.position.is_none() {
+                points = [self.within(points), self.survey(datum.place, (1 << 17) / (data.len() + 3))].concat();
+            }
             let values = formula.values(&points);
-            let loud = points.iter().zip(&values).filter({
-                let threshold = QUIET * peak(&values);
-                move |(_, value)| value.abs() > threshold
-            });
-            loud.map(|(point, _)| point[TIME] + (point[face.axis] - face.position).abs()).fold(f64::INFINITY, f64::min)
+            let threshold = QUIET * peak(&values);
+            let loud = points.into_iter().zip(values).filter(move |(_, value)| value.abs() > threshold);
+            // The network spreads a point, and its Gaussian is quiet at five deviations.
+            let head_start = 5.0 / self.spectrum.main;
+            let position = datum.position;
+            loud.map(move |(point, _)| position.map_or(point, |[x, y, z, _]| [x, y, z, point[TIME] - head_start]))
         };
-        self.data().into_iter().map(arrival).fold(f64::INFINITY, f64::min)
+        data.iter().flat_map(of_datum).collect()
     }
 }

@@ -1,7 +1,9 @@
 //! The parts of the domain, and points on them.
 
+use rayon::prelude::*;
+
 use super::{Problem, Surface};
-use crate::formula::{Formula, LEAN, Point, SPACE, TIME};
+use crate::formula::{Formula, Interval, LEAN, Point, SPACE, Scan, Sides, TIME};
 use crate::norms::peak;
 use crate::sampling::spread;
 
@@ -76,6 +78,22 @@ impl Problem {
         self.positions(place, [0.0, self.extent[TIME]], &spread(&self.parameters(place), count))
     }
 
+    /// The user's box, with the coordinate that `place` fixes.
+    pub fn sides(&self, place: Place) -> Sides {
+        let mut sides = self.frame.interior();
+        match place {
+            Place::Start => sides[TIME] = Interval(0.0, 0.0),
+            Place::Face(index) => sides[index / 2] = Interval(self.faces[index].position, self.faces[index].position),
+            _ => {}
+        }
+        sides
+    }
+
+    /// Points of `place` that miss no pulse, layer or inclusion of `formula`.
+    pub fn landmarks(&self, formula: &Formula, place: Place) -> Vec<Point> {
+        self.within(formula.relief(self.sides(place)).points)
+    }
+
     /// Like `survey`, for the user's box without any padding.
     pub fn view_points(&self, count: usize) -> Vec<Point> {
         let points: Vec<Point> =
@@ -102,7 +120,7 @@ impl Problem {
                 .collect();
             let fixed = drive.gates(&[axis]).into_iter().filter(|gate| !gate.depends_on(TIME));
             let rims: Vec<Point> = fixed
-                .flat_map(|gate| gate.crossings(&starts, axis, self.extent[axis], crate::formula::Scan::Even(256)))
+                .flat_map(|gate| gate.crossings(&starts, axis, self.extent[axis], Scan::Thorough))
                 .map(|(_, point)| point)
                 .collect();
             peak(&(drive.leaning(axis, LEAN) - drive.leaning(axis, -LEAN)).values(&rims)) > noticeable
@@ -110,11 +128,21 @@ impl Problem {
     }
 
     pub(super) fn find_source_jumps(&self) -> Vec<f64> {
-        let gates = self.source.gates(&[TIME]).into_iter().filter(|gate| !gate.depends_on_any(&SPACE));
-        let mut times = gates.map(|gate| gate.select(1.0, 0.0)).sum::<Formula>().switches(TIME, self.extent[TIME]);
-        let (points, step) =
-            (self.survey(Place::Interior, 1024), self.source.leaning(TIME, LEAN) - self.source.leaning(TIME, -LEAN));
-        times.retain(|&t| peak(&step.substitute(TIME, t).values(&points)) > 1e-6 * peak(&self.source.values(&points)));
+        let jumps_of = |term: &Formula| {
+            let gates = term.gates(&[TIME]).into_iter().filter(|gate| !gate.depends_on_any(&SPACE));
+            let mut times = gates.map(|gate| gate.select(1.0, 0.0)).sum::<Formula>().switches(TIME, self.extent[TIME]);
+            if !times.is_empty() {
+                let relief = term.relief(self.sides(Place::Interior));
+                let step = term.leaning(TIME, LEAN) - term.leaning(TIME, -LEAN);
+                times.retain(|&t| peak(&step.substitute(TIME, t).values(&relief.points)) > 1e-6 * relief.peak);
+            }
+            times
+        };
+        let signals = self.source.separated().map(|pairs| pairs.into_iter().map(|(_, signal)| signal).collect());
+        let terms: Vec<Formula> = signals.unwrap_or_else(|| vec![self.source.clone()]);
+        let mut times: Vec<f64> = terms.par_iter().flat_map_iter(jumps_of).collect();
+        times.sort_by(f64::total_cmp);
+        times.dedup_by(|a, b| *a - *b < 1e-10 * self.extent[TIME]);
         times
     }
 

@@ -5,8 +5,8 @@ use crate::config::Settings;
 use crate::config::points::Axis;
 use crate::config::schema::Value;
 use crate::config::units::Dimension;
-use crate::error::{Error, Result};
-use crate::formula::{Formula, NUDGE, Point, TIME};
+use crate::error::{Error, Result, require};
+use crate::formula::{Formula, NUDGE, Point, SPACE, TIME};
 
 /// Points at which each formula is checked.
 pub(super) const SURVEY: usize = 4096;
@@ -77,6 +77,32 @@ impl<'a> Reader<'a> {
         Ok(formula)
     }
 
+    /// Refuses a formula that is 0 all over the domain and the time span, unless it says so.
+    pub fn require_somewhere(&self, problem: &Problem, key: &str, formula: &Formula) -> Result<()> {
+        // What is left of a Gaussian that lies far outside.
+        const NOTHING: f64 = 1e-40;
+        let reaches = |factor: &Formula| {
+            let within =
+                if factor.depends_on_any(&SPACE) { problem.inside.select(factor, 0.0) } else { factor.clone() };
+            within.relief(problem.sides(Place::Interior)).peak > NOTHING
+        };
+        let is_somewhere = formula.as_constant().is_some()
+            || formula
+                .separated()
+                .map_or_else(|| reaches(formula), |pairs| pairs.iter().any(|(f, g)| reaches(f) && reaches(g)));
+        require(is_somewhere, key, format!("is 0 all over the domain and the time span. {}", self.units_remedy()))
+    }
+
+    /// For a place or a time that was typed in another unit.
+    pub fn units_remedy(&self) -> String {
+        let span = |Axis { name, low, high, .. }: &Axis| format!("{name} from {} to {}", short(*low), short(*high));
+        let spans: Vec<String> = self.frame.axes.iter().map(span).collect();
+        format!(
+            "Bare numbers are in SI, and the domain has {}; write 10 mm as 0.01, or name a constant with its unit",
+            spans.join(", ")
+        )
+    }
+
     /// A list with one length for each of `axes`.
     pub fn lengths(&self, key: &str, values: &[Value], axes: &[&Axis]) -> Result<Vec<f64>> {
         if values.len() != axes.len() {
@@ -112,7 +138,8 @@ impl Problem {
     ) -> Result<()> {
         let corners =
             self.positions(place, [0.0, self.extent[TIME]], &crate::sampling::lattice(&self.parameters(place), |_| 2));
-        let points = [self.survey(place, SURVEY), corners].concat();
+        let landmarks = if place == Place::Start { self.landmarks(formula, place) } else { Vec::new() };
+        let points = [self.survey(place, SURVEY), corners, landmarks].concat();
         match formula.values(&points).into_iter().zip(&points).find(|(value, _)| !valid(*value)) {
             Some((value, point)) => {
                 Err(Error::setting(key, format!("is {} at {}; {remedy}", short(value), self.frame.describe(point))))

@@ -2,11 +2,20 @@
 
 use std::f64::consts::PI;
 
-use super::{Boundary, Filled, Place, Problem};
-use crate::formula::{Formula, TIME};
-use crate::norms::{peak, rms};
+use rayon::prelude::*;
 
-const SURVEY: usize = 8192;
+use super::data::{Datum, Factor};
+use super::{Filled, Narrow, Place, Problem};
+use crate::formula::{Formula, Point, SPACE, TIME, point_at};
+use crate::norms::{peak, rms};
+use crate::sampling::spread;
+
+/// Points for a formula of time alone, and for any other in 1D.
+const SURVEYS: [usize; 2] = [2048, 8192];
+/// Narrow parts of one formula that get a survey of their own.
+const CLOSE_LOOKS: usize = 4;
+/// In widths, how far a narrow part reaches: a Gaussian has fallen to rounding there.
+const REACH: f64 = 4.0;
 
 /// Angular frequencies.
 #[derive(Clone, Copy, Default, Debug)]
@@ -17,30 +26,45 @@ pub struct Spectrum {
     pub top: f64,
 }
 
-impl Problem {
-    /// Whatever moves the field, where it lies, and (p, q) such that a size of 1 at frequency ω moves it by 1/(p + ω^q).
-    pub(super) fn data(&self) -> Vec<(&Formula, Place, (f64, i32))> {
-        let drives = self.boundaries().filter_map(|(place, boundary)| {
-            let response = if let Boundary::Robin { a, b: 1.0, .. } = boundary { (a.abs(), 1) } else { (0.0, 0) };
-            Some((boundary.drive()?, place, response))
-        });
-        let start = [(&self.initial_value, Place::Start, (0.0, 0)), (&self.initial_velocity, Place::Start, (0.0, 1))];
-        let all = start.into_iter().chain([(&self.source, Place::Interior, (0.0, 2))]).chain(drives);
-        all.filter(|(formula, ..)| !formula.is_zero()).collect()
+/// What one survey shows of a formula, or of a product of two.
+#[derive(Clone)]
+struct Gauge {
+    size: f64,
+    /// The frequency as ‖f′‖/‖f‖, and as ‖f‴‖/‖f″‖, which favours the fastest part.
+    frequencies: [f64; 2],
+    /// The widths of an impulse. A slower wave feels its size times ω·width for each.
+    widths: Vec<f64>,
+}
+
+impl Gauge {
+    fn times(&self, other: &Self) -> Self {
+        Self {
+            size: self.size * other.size,
+            frequencies: [0, 1].map(|i| self.frequencies[i].max(other.frequencies[i])),
+            widths: [&self.widths[..], &other.widths].concat(),
+        }
     }
 }
 
 impl Spectrum {
-    /// The spectrum and the amplitude that the data of `problem` should give the field.
-    pub(super) fn measure(problem: &Problem, maps: &[Filled]) -> (Self, f64) {
+    /// The spectrum and the amplitude that the `data` of `problem` should give the field.
+    pub(super) fn measure(problem: &Problem, data: &[Datum], maps: &[Filled]) -> (Self, f64) {
         // Nothing in the box rings slower than half a wavelength across it.
         let lowest = PI * problem.slowest_speed / peak(&problem.extent[..TIME]);
-        let mut parts = Vec::new();
-        for (formula, place, (offset, power)) in problem.data() {
-            let (size, [main, top]) = frequencies(problem, formula, place);
-            let main = main.max(lowest);
-            parts.push((size / (offset + main.powi(power)), main, top.clamp(main, 50.0 * main)));
-        }
+        let parts_of = |datum: &Datum| {
+            let (offset, power) = datum.response;
+            let part = move |Gauge { size, frequencies: [main, top], widths }| {
+                let main = main.max(lowest);
+                let felt: f64 = widths.iter().map(|width| (main * width).min(1.0)).product();
+                (size * felt / (offset + main.powi(power)), main, top.clamp(main, 50.0 * main))
+            };
+            let product = |left: Vec<Gauge>, right: Vec<Gauge>| {
+                left.iter().flat_map(|left| right.iter().map(|right| left.times(right))).collect()
+            };
+            let gauges = datum.factors.iter().map(|factor| gauges(problem, factor, datum.place)).reduce(product);
+            gauges.into_iter().flatten().map(part)
+        };
+        let mut parts: Vec<(f64, f64, f64)> = data.par_iter().flat_map_iter(parts_of).collect();
         for (size, top) in maps.iter().filter_map(|map| map.0.drive) {
             let top = (top * problem.frame.duration).max(lowest);
             parts.push((size, (top / 2.5).max(lowest), top));
@@ -57,20 +81,45 @@ impl Spectrum {
     }
 }
 
-/// The peak of `formula`, and its frequency as ‖f′‖/‖f‖ and as ‖f‴‖/‖f″‖, which favours the fastest part.
-fn frequencies(problem: &Problem, formula: &Formula, place: Place) -> (f64, [f64; 2]) {
-    let points = problem.survey(place, SURVEY * problem.dimensions.pow(2));
-    let (mut squared_wavenumber, mut in_time) = ([0.0; 2], [0.0; 2]);
-    let size = peak(&formula.values(&points));
-    for axis in problem.free_axes(place) {
-        let norms: Vec<f64> = (formula / size).derivatives(axis, 3).iter().map(|f| rms(&f.values(&points))).collect();
+/// One for the whole of `place` without any impulses, and one for each part that it may miss.
+fn gauges(problem: &Problem, Factor { formula, narrows }: &Factor, place: Place) -> Vec<Gauge> {
+    if let Some(constant) = formula.as_constant() {
+        return vec![Gauge { size: constant.abs(), frequencies: [0.0; 2], widths: Vec::new() }];
+    }
+    let count = if formula.depends_on_any(&SPACE) { SURVEYS[1] * problem.dimensions.pow(2) } else { SURVEYS[0] };
+    let axes = problem.free_axes(place);
+    let impulses: Vec<&Narrow> = narrows.iter().filter(|narrow| narrow.is_impulse(problem)).collect();
+    let mut points = problem.survey(place, count);
+    points.retain(|point| !impulses.iter().any(|impulse| impulse.detail.is_near(point, REACH)));
+
+    let close_look = |narrow: &Narrow| {
+        let sides = narrow.detail.surroundings(0.5 * REACH, &problem.sides(place));
+        let points: Vec<Point> = spread(&axes, 256).iter().map(|fraction| point_at(&sides, fraction)).collect();
+        let is_lumped = |axis: &usize| narrow.is_impulse(problem) && narrow.detail.widths[*axis].is_finite();
+        let (lumped, resolved): (Vec<usize>, Vec<usize>) = axes.iter().copied().partition(is_lumped);
+        let widths = lumped.iter().map(|&axis| narrow.detail.widths[axis]).collect();
+        Gauge { widths, ..gauge(problem, formula, &points, &resolved) }
+    };
+    let tiny = narrows.iter().filter(|narrow| narrow.is_tiny(problem)).take(CLOSE_LOOKS);
+    tiny.map(close_look).chain([gauge(problem, formula, &points, &axes)]).collect()
+}
+
+fn gauge(problem: &Problem, formula: &Formula, points: &[Point], axes: &[usize]) -> Gauge {
+    let size = peak(&formula.values(points));
+    let mut squared_in_space = [0.0; 2];
+    let mut in_time = [0.0; 2];
+    for &axis in axes.iter().filter(|&&axis| formula.depends_on(axis)) {
+        // A wavenumber k is the frequency c·k, with c the speed at that place.
+        let speed = if axis == TIME { 1.0.into() } else { problem.speed.clone() };
+        let norm =
+            |(derivative, order): (&Formula, i32)| rms(&(derivative * speed.pow(f64::from(order))).values(points));
+        let norms: Vec<f64> = (formula / size).derivatives(axis, 3).iter().zip(0..).map(norm).collect();
         let rates = [norms[1] / norms[0], norms[3] / norms[2]].map(|rate| if rate.is_finite() { rate } else { 0.0 });
         if axis == TIME {
             in_time = rates;
         } else {
-            squared_wavenumber = [0, 1].map(|i| squared_wavenumber[i] + rates[i] * rates[i]);
+            squared_in_space = [0, 1].map(|i| squared_in_space[i] + rates[i] * rates[i]);
         }
     }
-    // The top speed is 1, so a wavenumber is a frequency.
-    (size, [0, 1].map(|i| squared_wavenumber[i].sqrt().max(in_time[i])))
+    Gauge { size, frequencies: [0, 1].map(|i| squared_in_space[i].sqrt().max(in_time[i])), widths: Vec::new() }
 }

@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use crate::formula::{Formula, Function, Point, Program, SPACE, TIME};
+use crate::formula::{Formula, Function, Interval, Point, Program, SPACE, Scan, Sides, TIME};
 use crate::norms::peak;
 use crate::sampling::lattice;
 use crate::simd::{difference, dot};
@@ -17,38 +17,38 @@ pub struct Surface {
 }
 
 impl Surface {
-    /// Looks along lines parallel to each axis through the box; `keep` says which of the points found belong.
+    /// The point `x`, in 1D.
+    pub(super) fn at(x: f64) -> Self {
+        Self { level: Formula::variable(0) - x, points: vec![[x, 0.0, 0.0, 0.0]], area: 1.0 }
+    }
+
+    /// Looks along lines parallel to each axis, in the part of the box that can hold it; `keep` says which of the points found belong.
     pub(super) fn find(
         level: &Formula,
         extent: &[f64],
         keep: impl Fn(&Surface, &[Point]) -> Vec<bool>,
     ) -> Option<Self> {
         let mut surface = Self { level: level.clone(), points: Vec::new(), area: 0.0 };
-        let (side, intervals) = [(1, 8192), (1024, 512), (64, 128)][extent.len() - 1];
+        let sides = bounding_box(level, extent)?;
+        let (side, parts) = [(1, 0), (1024, 512), (64, 128)][extent.len() - 1];
+        let may_hide = extent.len() == 1 || !level.select(1.0, 0.0).relief(sides).details().is_empty();
+        let scan = if may_hide { Scan::Thorough } else { Scan::Even(parts) };
         for axis in (0..extent.len()).filter(|&axis| level.depends_on(axis)) {
-            // Lines start a little outside the box, to meet a surface that lies on a face.
-            let (across, reach) =
-                ((0..extent.len()).filter(|other| *other != axis).collect::<Vec<_>>(), 1e-9 * extent[axis]);
+            let across: Vec<usize> = (0..extent.len()).filter(|other| *other != axis).collect();
             let start = |node: &Point| {
                 from_fn(|i| {
-                    if across.contains(&i) {
-                        (node[i] * (side - 1) as f64 + 0.5) / side as f64 * extent[i]
-                    } else if i == axis {
-                        -reach
-                    } else {
-                        0.0
-                    }
+                    let fraction = (node[i] * (side - 1) as f64 + 0.5) / side as f64;
+                    sides[i].at(if i == axis { 0.0 } else { fraction })
                 })
             };
             let starts: Vec<Point> = lattice(&across, |_| side).iter().map(start).collect();
-            let crossings =
-                level.crossings(&starts, axis, extent[axis] + 2.0 * reach, crate::formula::Scan::Even(intervals));
+            let crossings = level.crossings(&starts, axis, sides[axis].width(), scan);
             // First the first crossing of every line, then the second, so that the order follows the surface.
             let mut ranked: Vec<_> =
                 crossings.chunk_by(|a, b| a.0 == b.0).flat_map(|line| line.iter().enumerate()).collect();
             ranked.sort_by_key(|(rank, _)| *rank);
             let points: Vec<Point> = ranked.into_iter().map(|(_, (_, point))| *point).collect();
-            let share = across.iter().map(|&i| extent[i]).product::<f64>() / starts.len() as f64;
+            let share = across.iter().map(|&i| sides[i].width()).product::<f64>() / starts.len() as f64;
             let (slants, kept) = (surface.normal()[axis].values(&points), keep(&surface, &points));
             // The lines along an axis meet the area ∫|n_axis| dA, and Σ n_axis² = 1.
             for ((point, slant), _) in
@@ -95,4 +95,34 @@ impl Surface {
         let leans = self.normal().into_iter().enumerate().filter(|(_, part)| !part.is_zero());
         leans.fold(formula.clone(), |formula, (axis, part)| formula.leaning(axis, side * crate::formula::LEAN * part))
     }
+}
+
+/// The least box outside which interval arithmetic rules out a change of sign; `None` if it does so everywhere.
+/// It reaches a little further, to meet a surface that lies on a face.
+fn bounding_box(level: &Formula, extent: &[f64]) -> Option<Sides> {
+    const MARGIN: f64 = 1e-9;
+    let program = level.program();
+    let may_cross = |sides: Sides| {
+        let Interval(low, high) = program.bounds(sides);
+        low <= 0.0 && high > 0.0
+    };
+    let margin =
+        |axis: usize| extent.get(axis).filter(|_| level.depends_on(axis)).map_or(0.0, |length| MARGIN * length);
+    let mut sides: Sides = from_fn(|axis| Interval(-margin(axis), extent.get(axis).unwrap_or(&0.0) + margin(axis)));
+    may_cross(sides).then_some(())?;
+    for axis in (0..extent.len()).filter(|&axis| level.depends_on(axis)) {
+        // Bisects for the thickest slab that can be cut off at one end.
+        let trimmed = |end: f64, mut unsure: f64| {
+            let mut clear = end;
+            while (unsure - clear).abs() > margin(axis) {
+                let middle = clear.midpoint(unsure);
+                let slab = from_fn(|other| if other == axis { Interval::around([end, middle]) } else { sides[other] });
+                *(if may_cross(slab) { &mut unsure } else { &mut clear }) = middle;
+            }
+            clear
+        };
+        let Interval(low, high) = sides[axis];
+        sides[axis] = Interval::around([trimmed(low, high), trimmed(high, low)]);
+    }
+    Some(sides)
 }

@@ -128,3 +128,52 @@ fn flat_sides_are_interfaces_of_their_own_however_they_are_written() {
         assert_eq!([problem.interfaces.len(), problem.zones.len()], [interfaces, zones], "{region}");
     }
 }
+
+#[test]
+fn a_region_inherits_the_loss_and_not_the_damping_that_gives_it() {
+    let lossy = "medium.attenuation={loss='0.4 Np/m', frequency=50}";
+    let problem = problem(&[lossy, "medium.region=[{where='x > 0.3', speed=2}, {where='x > 0.6', damping=7}]"]);
+    let found = [0.1, 0.5, 0.9].map(|x| at(&problem, &problem.damping, [x, 0.0, 0.0, 0.0]) / problem.frame.duration);
+    assert!(relative_l2(&found, &[0.8, 1.6, 7.0]) < 1e-5, "{found:?}");
+}
+
+#[test]
+fn millimetres_and_microseconds_typed_as_bare_numbers_are_refused() {
+    for (slip, message) in [
+        ("medium.region=[{where='x > 10', speed=2}]", "medium.region.0.where: holds nowhere"),
+        ("medium.region=[{where='x < 10', speed=2}]", "medium.region.0.where: holds everywhere"),
+        ("source=[{value='exp(-((x - 10)/0.5)^2)*sin(t)'}]", "source.0.value: is 0 all over"),
+        ("source=[{value='x*(t > 5)'}]", "source.0.value: is 0 all over"),
+        (
+            "source=[{position=[0.01], delay=5, signal={type='ricker', frequency=1e6}}]",
+            "source.0.signal: is 0 all over",
+        ),
+        ("initial.u_t=abs(x - 10) < 1", "initial.u_t: is 0 all over"),
+    ] {
+        let refusal = Problem::new(&config(&["domain={x=[0, 0.03], t=[0, 2e-5]}", slip]).settings).err().unwrap();
+        assert!(refusal.to_string().contains(message), "{refusal}");
+    }
+}
+
+#[test]
+fn a_map_keeps_to_its_own_values_and_is_refused_if_it_fits_only_transposed() {
+    let folder = tempfile::tempdir().unwrap();
+    let steps = ndarray::Array2::from_shape_fn((41, 11), |(i, j)| if i > 20 && j > 3 { 5.0 } else { 0.0 });
+    ndarray_npy::write_npy(folder.path().join("steps.npy"), &steps).unwrap();
+    let on = |domain: &str| {
+        let mut settings = config(&[domain, "medium.damping={file='steps.npy'}"]).settings;
+        settings.folder = folder.path().into();
+        Problem::new(&settings)
+    };
+    let problem = on("domain.y=[0, 0.25]").unwrap();
+    let range = crate::formula::Interval::around(problem.damping.values(&problem.survey(Place::Start, 20_000)));
+    assert_eq!([range.0, range.1, problem.interfaces.len() as f64], [0.0, 5.0, 0.0]);
+    assert!(on("domain.y=[0, 4]").err().unwrap().to_string().contains("only with its axes in the order [1, 0]"));
+}
+
+#[test]
+fn wavelengths_are_counted_at_the_signals_frequency() {
+    let point = "source=[{position=[0.5, 0.9], signal={type='ramped_sine', frequency=35}}]";
+    let problem = problem(&["domain.y=[0, 1]", "medium.speed=1 + 3*y", point]);
+    assert!((problem.stated().cycles(0) / 35.0 - 1.0).abs() < 0.02, "{}", problem.stated().cycles(0));
+}

@@ -95,7 +95,7 @@ impl UnknownMap {
     fn spline(&self, scope: &Scope, coefficients: &[f64]) -> Formula {
         let mut entries = vec![0.0; self.shape.iter().map(|count| count + 2).product()];
         self.nodes.iter().zip(coefficients).for_each(|((index, _), value)| entries[*index] = *value);
-        interpolate(self.terms(scope), entries)
+        interpolate(&self.terms(scope), &Formula::table(entries)).as_map(0.0)
     }
 
     pub(super) fn speed_factor(&self, scope: &Scope, coefficients: &[f64]) -> Formula {

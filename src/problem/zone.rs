@@ -52,6 +52,9 @@ impl Problem {
         }
         // Points just beside the interfaces give the boxes their true ends, and find zones too thin for the survey.
         let mut points = self.survey(Place::Start, SURVEY);
+        if self.dimensions == 1 {
+            points.extend([0.0, extent[0]].map(|x| [x, 0.0, 0.0, 0.0]));
+        }
         for surface in &self.interfaces {
             let normals = Program::new(&surface.normal()).run(&surface.points);
             let beside = |(point, normal): (&Point, &[f64])| {
@@ -71,8 +74,9 @@ impl Problem {
                 if positive { surface.level.select(level, 0.0) } else { surface.level.select(0.0, level) }
             };
             // An end that the survey nearly reaches is the face itself.
+            let nearly = if self.dimensions == 1 { 0.0 } else { 1e-3 };
             let snap = |end: f64, length: f64| {
-                [0.0, length].into_iter().find(|face| (end - face).abs() < 1e-3 * length).unwrap_or(end)
+                [0.0, length].into_iter().find(|face| (end - face).abs() < nearly * length).unwrap_or(end)
             };
             let ends = |axis: usize| {
                 [f64::min, f64::max]

@@ -1,61 +1,129 @@
-//! Averages over cells and their faces. Where a wall or an interface cuts a cell they are taken over many points,
-//! which places the surface far more finely than the grid could.
+//! The medium's averages over cells and their faces. Where a wall, an interface or a small inclusion cuts a cell they
+//! are integrals, which place it far more finely than the grid could.
+
+use std::array::from_fn;
 
 use rayon::prelude::*;
 
 use super::grid::Grid;
-use crate::formula::{Formula, Point};
-use crate::problem::Problem;
+use super::quadrature::{Integrand, indices};
+use crate::formula::{Detail, Formula, Interval, LEAN, Point, Sides};
+use crate::problem::{Problem, Role};
 use crate::sampling::lattice;
+use crate::simd::add_scaled;
+
+/// Around a smooth bump of fewer cells than this, all cells are integrated, out to `REACH` widths. Otherwise its top
+/// would be sampled and its flanks integrated, and the errors of the two would not cancel.
+const SMALL: f64 = 16.0;
+const REACH: f64 = 3.0;
+/// Samples for each entry of a map that is finer than the grid, and the most along one, two or three axes of a cell.
+const MAP_SAMPLES: (f64, [f64; 4]) = (1.5, [1.0, 1024.0, 8.0, 3.0]);
 
 pub struct Cells<'a> {
+    problem: &'a Problem,
     grid: &'a Grid,
-    /// By slot.
+    /// By slot: whether the medium is rough anywhere between the node and its neighbours.
     pub is_cut: Vec<bool>,
 }
 
+/// The thin layers and small inclusions of the medium that are under so many `cells` wide.
+pub fn thinner_than(problem: &Problem, grid: &Grid, cells: f64) -> Vec<Detail> {
+    let of_medium = problem.narrows.iter().filter(|narrow| narrow.role == Role::Medium).map(|narrow| narrow.detail);
+    of_medium.filter(|detail| detail.width() < cells * grid.lines[detail.narrowest_axis()].spacing).collect()
+}
+
 impl<'a> Cells<'a> {
-    pub fn new(problem: &Problem, grid: &'a Grid) -> Self {
-        let mut is_cut = vec![false; grid.size];
-        for surface in problem.interfaces.iter().chain(problem.wall.iter().map(|wall| &wall.surface)) {
-            // A surface that cuts a cell also separates its node from a neighbour.
-            let levels = grid.values(&surface.level, &(0..grid.size).collect::<Vec<_>>(), Point::default());
-            for (axis, slot) in (0..grid.lines.len())
-                .flat_map(|axis| (0..grid.size - grid.lines[axis].stride).map(move |slot| (axis, slot)))
-            {
-                let next = grid.step(slot, axis, 1);
-                if (levels[slot] > 0.0) != (levels[next] > 0.0) && grid.node(next, axis) > grid.node(slot, axis) {
-                    (is_cut[slot], is_cut[next]) = (true, true);
-                }
-            }
+    pub fn new(problem: &'a Problem, grid: &'a Grid) -> Self {
+        let lattice = grid.lattice();
+        let mut blocks = Vec::new();
+        for formula in [&problem.speed, &problem.density, &problem.damping, &problem.inside.select(1.0, 0.0)] {
+            blocks
+                .extend(Integrand::new(formula, lattice.sides, false).rough_blocks(&lattice).map(|block| block.cells));
         }
-        Self { grid, is_cut }
+        for detail in thinner_than(problem, grid, SMALL) {
+            let around = detail.surroundings(REACH, &lattice.sides);
+            let cell = |axis: usize, x: f64| grid.lines.get(axis).map_or(0, |line| line.cell_at(x));
+            blocks.push(from_fn(|axis| cell(axis, around[axis].0)..cell(axis, around[axis].1) + 1));
+        }
+        let mut is_cut = vec![false; grid.size];
+        for node in blocks.iter().flat_map(|cells| indices(lattice.corners(cells))) {
+            is_cut[grid.slot_of(node)] = true;
+        }
+        if !blocks.is_empty() {
+            // A layer continues its face, and the two ends of a periodic axis are one node.
+            is_cut =
+                (0..grid.size).into_par_iter().map(|slot| is_cut[grid.slot_of(grid.nearest_in_box(slot))]).collect();
+        }
+        Self { problem, grid, is_cut }
     }
 
     /// For each slot, the mean of `formula` over the box that spans one cell along `axes`, centred `offset` cells away.
     pub fn mean(&self, formula: &Formula, slots: &[usize], offset: Point, axes: &[usize]) -> Vec<f64> {
-        let mut means = self.grid.values(formula, slots, offset);
-        if formula.as_constant().is_some() {
+        if let Some(constant) = formula.as_constant() {
+            return vec![constant; slots.len()];
+        }
+        let mut means = self.sampled_mean(formula, slots, offset, axes);
+        let count = slots.iter().filter(|&&slot| self.is_cut[slot]).count();
+        if count == 0 || axes.is_empty() {
             return means;
         }
-        let (program, samples) = (formula.program(), samples(axes, [1, 1024, 24, 6][axes.len()]));
+        let has_thin_parts = !thinner_than(self.problem, self.grid, 1.0).is_empty();
+        let integrand = Integrand::new(formula, self.grid.lattice().sides, has_thin_parts);
+        let budget = integrand.budget(count);
+        // About an axis of symmetry a point stands for a ring, and counts by its radius.
+        let inner_radius = self.problem.radius.as_ref().filter(|_| axes.contains(&0)).map(|r| r.value([0.0; 4]));
         means.par_iter_mut().zip(slots).filter(|(_, slot)| self.is_cut[**slot]).for_each(|(mean, &slot)| {
-            let points: Vec<Point> = samples
-                .iter()
-                .map(|sample| self.grid.point(slot, std::array::from_fn(|axis| offset[axis] + sample[axis])))
-                .collect();
-            *mean = program.run(&points).iter().sum::<f64>() / points.len() as f64;
+            let mut rule = Vec::new();
+            let parts = self.parts(slot, offset, axes);
+            parts.iter().for_each(|part| integrand.add_rule(&mut rule, part, budget, 1.0));
+            if let Some(inner_radius) = inner_radius {
+                rule.iter_mut().for_each(|(point, weight)| *weight *= inner_radius + point[0]);
+            }
+            *mean = integrand.sum(&rule) / rule.iter().map(|(_, weight)| weight).sum::<f64>();
         });
         means
+    }
+
+    /// From the middle of each box, or from as many samples as a map in the medium has entries there.
+    fn sampled_mean(&self, formula: &Formula, slots: &[usize], offset: Point, axes: &[usize]) -> Vec<f64> {
+        let entries = |&axis: &usize| self.grid.lines[axis].spacing / self.problem.map_spacing[axis];
+        let count = (MAP_SAMPLES.0 * axes.iter().map(entries).fold(0.0, f64::max)).ceil();
+        if count <= 1.0 {
+            return self.grid.values(formula, slots, offset);
+        }
+        let samples = samples(axes, count.min(MAP_SAMPLES.1[axes.len()]) as usize);
+        let mut means = vec![0.0; slots.len()];
+        for sample in &samples {
+            let values = self.grid.values(formula, slots, from_fn(|axis| offset[axis] + sample[axis]));
+            add_scaled(&mut means, 1.0 / samples.len() as f64, &values);
+        }
+        means
+    }
+
+    /// The boxes of the domain whose medium fills that of `mean`: itself, or its halves if it reaches past a face.
+    fn parts(&self, slot: usize, offset: Point, axes: &[usize]) -> Vec<Sides> {
+        let centre = self.grid.point(slot, offset);
+        let mut parts = vec![centre.map(|x| Interval(x, x))];
+        for &axis in axes {
+            let line = &self.grid.lines[axis];
+            let middle = line.coordinate(self.grid.node(slot, axis) as f64 + offset[axis]);
+            let side = Interval(middle - 0.5 * line.spacing, middle + 0.5 * line.spacing);
+            let is_within = side.0 > line.ends[0] - LEAN && side.1 < line.ends[1] + LEAN;
+            let pieces = if is_within { &[side][..] } else { &side.halves() };
+            let folded =
+                pieces.iter().map(|piece| Interval::around([piece.0 + LEAN, piece.1 - LEAN].map(|x| line.fold(x))));
+            let with =
+                |piece: Interval| parts.iter().map(move |part| from_fn(|i| if i == axis { piece } else { part[i] }));
+            parts = folded.flat_map(with).collect();
+        }
+        parts
     }
 }
 
 /// The midpoints of `count` parts of a cell along each of `axes`, in cells from its centre.
 pub fn samples(axes: &[usize], count: usize) -> Vec<Point> {
     let centre = |node: Point| {
-        std::array::from_fn(|axis| {
-            if axes.contains(&axis) { (node[axis] - 0.5) * (count - 1) as f64 / count as f64 } else { 0.0 }
-        })
+        from_fn(|axis| if axes.contains(&axis) { (node[axis] - 0.5) * (count - 1) as f64 / count as f64 } else { 0.0 })
     };
     lattice(axes, |_| count).into_iter().map(centre).collect()
 }

@@ -6,20 +6,39 @@ use rayon::prelude::*;
 
 use super::cells::samples;
 use super::leapfrog::Strip;
+use super::loads::Beyond;
 use super::stencil::Stencil;
 use super::support::Bundle;
 use super::update::within;
 use crate::formula::{Formula, Point, Program, TIME};
 use crate::norms::peak;
-use crate::problem::Problem;
+use crate::problem::{Place, PointSource, Problem};
 use crate::sampling::sobol;
 use crate::simd::add_scaled;
 
 pub enum Forcing {
-    /// Σ f(x)·g(t): each weighted f, and the g together.
-    Separated(Vec<Sparse>, Program),
+    /// Σ f(x)·g(t): each weighted f, with its g at each level.
+    Separated(Vec<(Sparse, Vec<f64>)>),
     /// In order of the nodes' slots.
     Mixed { program: Program, points: Vec<Point>, nodes: Vec<(usize, f64)>, bundle: Bundle, negligible: f64 },
+}
+
+/// The levels of time of one solve.
+#[derive(Clone, Copy)]
+pub struct Clock {
+    pub dt: f64,
+    pub steps: usize,
+}
+
+/// The nodes that a formula acts on.
+pub struct Target<'a> {
+    pub place: Place,
+    /// Each slot, with its weight.
+    pub nodes: &'a [(usize, f64)],
+    /// Where each reads the formula.
+    pub points: &'a [Point],
+    /// Whether the formula is a force, which counts by its mean over time, and not a value at each level.
+    pub is_force: bool,
 }
 
 /// Values where they matter, as runs of slots in order: the first slot of each, and where its values lie.
@@ -68,74 +87,86 @@ pub fn cost(problem: &Problem) -> f64 {
 }
 
 impl Forcing {
-    /// `formula` at `points`, times the weight of each node. If it jumps along `axes`, as at the rim of a piston,
-    /// each node gets the mean over its cell.
-    pub fn new(formula: &Formula, stencil: &Stencil, nodes: &[(usize, f64)], points: &[Point], axes: &[usize]) -> Self {
-        let (grid, formula) = (&stencil.grid, &stencil.problem.frame.nudged(formula.clone(), &[TIME]));
-        let spread = |formula: &Formula, most: usize| {
-            let count =
-                if formula.gates(axes).is_empty() { 1 } else { (most as f64).powf(1.0 / axes.len() as f64) as usize };
-            let offsets = samples(axes, count);
-            let moved = move |offset: Point| {
-                if count == 1 {
-                    points.to_vec()
-                } else {
-                    nodes.par_iter().map(|node| grid.point(node.0, offset)).collect()
-                }
+    pub fn new(formula: &Formula, stencil: &Stencil, target: &Target, clock: Clock) -> Self {
+        let formula = stencil.problem.frame.nudged(formula.clone(), &[TIME]);
+        let Some(pairs) = formula.separated() else { return Self::mixed(&formula, stencil, target) };
+        let slots: Vec<usize> = target.nodes.iter().map(|node| node.0).collect();
+        let term = |(shape, signal): &(Formula, Formula)| {
+            let means = match target.place {
+                Place::Interior => stencil.means(shape, target.place, &slots, Beyond::Zero),
+                Place::Face(_) => stencil.means(shape, target.place, &slots, Beyond::Continued),
+                _ => shape.values(target.points),
             };
-            (1.0 / offsets.len() as f64, offsets.into_iter().map(moved))
-        };
-        // A source fills the volume, so it affords fewer samples than a face.
-        let most = if axes.len() == grid.lines.len() && axes.len() > 1 { 16 } else { 256 };
-        let Some(pairs) = formula.separated() else {
-            let (share, points) = spread(formula, most / 16);
-            let mut all: Vec<_> =
-                nodes.iter().cycle().map(|&(slot, weight)| (slot, share * weight)).zip(points.flatten()).collect();
-            all.sort_by_key(|(node, _)| node.0);
-            let (nodes, mut points): (_, Vec<Point>) = all.into_iter().unzip();
-            // A peak that these scattered times miss only makes the formula count in more places.
-            for (point, share) in points.iter_mut().zip(sobol(0, 0)) {
-                point[TIME] = share * stencil.problem.extent[TIME];
-            }
-            let (program, bundle) = (formula.program(), Bundle::new(&points, 0..points.len()));
-            let negligible = negligible(&program.run(&points));
-            return Self::Mixed { program, points, nodes, bundle, negligible };
-        };
-        let weighted = |(f, _): &(Formula, Formula)| {
-            let (mut means, (share, samples)) = (vec![0.0; nodes.len()], spread(f, most));
-            samples.for_each(|points| add_scaled(&mut means, share, &f.values(&points)));
             let negligible = negligible(&means);
-            let notable = nodes.iter().zip(means).filter(|(_, mean)| mean.is_nan() || mean.abs() > negligible);
-            Sparse::new(notable.map(|(&(slot, weight), mean)| (slot, weight * mean)).collect())
+            let notable = target.nodes.iter().zip(means).filter(|(_, mean)| mean.is_nan() || mean.abs() > negligible);
+            let shape = Sparse::new(notable.map(|(&(slot, weight), mean)| (slot, weight * mean)).collect());
+            if shape.runs.is_empty() {
+                return None;
+            }
+            let times: Vec<Point> = (0..=clock.steps).map(|level| [0.0, 0.0, 0.0, level as f64 * clock.dt]).collect();
+            Some((shape, if target.is_force { stencil.step_means(signal, clock) } else { signal.values(&times) }))
         };
-        Self::Separated(
-            pairs.iter().map(weighted).collect(),
-            Program::new(&pairs.iter().map(|(_, g)| g.clone()).collect::<Vec<_>>()),
-        )
+        Self::Separated(pairs.iter().filter_map(term).collect())
     }
 
-    /// `scale` times the values at time `t`.
-    pub fn at(&self, t: f64, scale: f64) -> Force<'_> {
-        let mut force = Force { forcing: self, t, scale, signals: Vec::new(), support: Vec::new() };
-        match self {
-            Self::Separated(_, in_time) => force.signals = in_time.run(&[[0.0, 0.0, 0.0, t]]),
-            Self::Mixed { program, bundle, negligible, .. } => bundle.find(program, t, *negligible, &mut force.support),
+    /// The problem's point sources; `gain` turns a node's acceleration into its change.
+    pub fn of_points(stencil: &Stencil, clock: Clock, gain: impl Fn(usize) -> f64 + Sync) -> Self {
+        let term = |point: &PointSource| {
+            let forces = stencil.point_forces(&point.position).into_iter();
+            let shape = Sparse::new(forces.map(|(slot, force)| (slot, force * gain(slot))).collect());
+            (shape, stencil.step_means(&point.flux(stencil.problem), clock))
+        };
+        Self::Separated(stencil.problem.points.par_iter().map(term).collect())
+    }
+
+    /// If the formula jumps in space, as at the rim of a focused piston, each node takes several samples of its cell.
+    fn mixed(formula: &Formula, stencil: &Stencil, target: &Target) -> Self {
+        let (problem, grid) = (stencil.problem, &stencil.grid);
+        let mut axes = problem.free_axes(target.place);
+        axes.retain(|&axis| axis != TIME && target.place != Place::Wall);
+        // A source that fills a plane or a volume cannot afford them.
+        let is_sampled = !formula.gates(&axes).is_empty() && (axes.len() < problem.dimensions || axes.len() == 1);
+        let offsets = samples(&axes, if is_sampled { 16 / axes.len().pow(2) } else { 1 });
+        let mut all = Vec::new();
+        for (&(slot, weight), point) in target.nodes.iter().zip(target.points) {
+            let in_box = if target.place == Place::Interior { grid.share_in_box(slot) } else { 1.0 };
+            let node = (slot, weight * in_box / offsets.len() as f64);
+            all.extend(
+                offsets.iter().map(|offset| (node, if is_sampled { grid.point(slot, *offset) } else { *point })),
+            );
+        }
+        all.sort_by_key(|(node, _)| node.0);
+        let (nodes, mut points): (_, Vec<Point>) = all.into_iter().unzip();
+        // A peak that these scattered times miss only makes the formula count in more places.
+        for (point, share) in points.iter_mut().zip(sobol(0, 0)) {
+            point[TIME] = share * problem.extent[TIME];
+        }
+        let program = formula.program();
+        let bundle = Bundle::new(&points, 0..points.len());
+        let negligible = negligible(&program.run(&points));
+        Self::Mixed { program, points, nodes, bundle, negligible }
+    }
+
+    /// `scale` times the values at one `level`.
+    pub fn at(&self, level: usize, dt: f64, scale: f64) -> Force<'_> {
+        let mut force = Force { forcing: self, level, t: level as f64 * dt, scale, support: Vec::new() };
+        if let Self::Mixed { program, bundle, negligible, .. } = self {
+            bundle.find(program, force.t, *negligible, &mut force.support);
         }
         force
     }
 
     pub fn is_zero(&self) -> bool {
-        matches!(self, Self::Separated(in_space, _) if in_space.iter().all(|f| f.runs.is_empty()))
+        matches!(self, Self::Separated(terms) if terms.is_empty())
     }
 }
 
 /// A forcing at one time.
 pub struct Force<'a> {
     forcing: &'a Forcing,
+    level: usize,
     t: f64,
     scale: f64,
-    /// Each g of a separated forcing.
-    signals: Vec<f64>,
     /// The nodes at which a mixed one matters.
     support: Vec<Range<usize>>,
 }
@@ -143,12 +174,9 @@ pub struct Force<'a> {
 impl Force<'_> {
     pub fn add_to(&self, field: &mut Strip<&mut [f64]>) {
         match self.forcing {
-            Forcing::Separated(in_space, _) => {
-                in_space
-                    .iter()
-                    .zip(&self.signals)
-                    .filter(|(_, g)| **g != 0.0)
-                    .for_each(|(f, g)| f.add_to(field, self.scale * g));
+            Forcing::Separated(terms) => {
+                let sounding = terms.iter().filter(|(_, signal)| signal[self.level] != 0.0);
+                sounding.for_each(|(shape, signal)| shape.add_to(field, self.scale * signal[self.level]));
             }
             Forcing::Mixed { program, points, nodes, .. } => {
                 let Range { start, end } = within(nodes, |node| node.0, field);

@@ -3,7 +3,8 @@
 use ndarray::Array1;
 use rayon::prelude::*;
 
-use crate::formula::{Formula, NUDGE, Point, SPACE};
+use super::quadrature::{Index, Lattice};
+use crate::formula::{Formula, Interval, NUDGE, Point, SPACE};
 use crate::problem::{Boundary, Problem};
 
 /// Nodes that one thread sets up at a time.
@@ -40,6 +41,15 @@ pub fn length(problem: &Problem, axis: usize) -> f64 {
 }
 
 impl Line {
+    pub fn cells_in_box(&self) -> usize {
+        self.cells - self.layers[0] - self.layers[1]
+    }
+
+    /// The cell of the box that holds `coordinate`.
+    pub fn cell_at(&self, coordinate: f64) -> usize {
+        (((coordinate - self.ends[0]) / self.spacing) as usize).min(self.cells_in_box() - 1)
+    }
+
     /// The coordinate of a node, or of a place between nodes.
     pub fn coordinate(&self, node: f64) -> f64 {
         self.ends[0] + (node - self.layers[0] as f64) * self.spacing
@@ -72,7 +82,8 @@ impl Grid {
             let boundary = |side: usize| &problem.faces[2 * axis + side].boundary;
             let spacing = length(problem, axis) / inner as f64;
             let absorbs = |side: usize| problem.dimensions > 1 && matches!(boundary(side), Boundary::Absorbing);
-            let mut layers = [0, 1].map(|side| if absorbs(side) { 12 + (0.02 / spacing) as usize } else { 0 });
+            let mut layers = [0, 1]
+                .map(|side| if absorbs(side) { super::layer::cells(problem, 2 * axis + side, spacing) } else { 0 });
             if let Some(radius) = problem.radius.as_ref().filter(|_| axis == 0) {
                 // An inner layer stops short of the axis.
                 layers[0] =
@@ -97,6 +108,37 @@ impl Grid {
         let line = &self.lines[axis];
         // A grid has under 2³² slots, and such numbers divide faster.
         (slot as u32 / line.stride as u32 % (line.cells + 1 + 2 * self.reach) as u32) as isize - self.reach as isize
+    }
+
+    /// The cells of the box, without the layers.
+    pub fn lattice(&self) -> Lattice {
+        let side =
+            |axis: usize| self.lines.get(axis).map_or(Interval(0.0, 0.0), |line| Interval(line.ends[0], line.ends[1]));
+        let cells = |axis: usize| self.lines.get(axis).map_or(0, Line::cells_in_box);
+        Lattice { sides: std::array::from_fn(side), cells: std::array::from_fn(cells) }
+    }
+
+    /// The slot that holds a node of the `lattice`. The last node of a periodic axis is its first.
+    pub fn slot_of(&self, node: Index) -> usize {
+        let along = |(line, node): (&Line, usize)| {
+            let node = if line.periodic { node % line.cells } else { node };
+            (node + line.layers[0] + self.reach) * line.stride
+        };
+        self.lines.iter().zip(node).map(along).sum()
+    }
+
+    /// The node of the `lattice` that is nearest to `slot`.
+    pub fn nearest_in_box(&self, slot: usize) -> Index {
+        let along = |axis: usize, line: &Line| {
+            (self.node(slot, axis) - line.layers[0] as isize).clamp(0, line.cells_in_box() as isize) as usize
+        };
+        std::array::from_fn(|axis| self.lines.get(axis).map_or(0, |line| along(axis, line)))
+    }
+
+    /// The share of a node's cell that is in no layer. A layer starts halfway through its first node's cell.
+    pub fn share_in_box(&self, slot: usize) -> f64 {
+        let layered = self.lines.iter().enumerate().filter(|(_, line)| line.layers != [0; 2]);
+        layered.map(|(axis, line)| (0.5 - line.depth(self.node(slot, axis) as f64).0).clamp(0.0, 1.0)).product()
     }
 
     /// The slot that lies `nodes` further along `axis`.

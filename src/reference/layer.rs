@@ -7,12 +7,45 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::grid::Line;
+use super::grid::{self, Line};
 use super::leapfrog::Strip;
 use super::stencil::Stencil;
+use crate::formula::TIME;
+use crate::problem::Problem;
 
-/// Straight there and back, the amplitude falls by e to the power of minus this.
+/// Straight there and back, the amplitude falls by at least e to the power of minus this.
 const ATTENUATION: f64 = 20.0;
+/// Likewise for the wave that grazes the face most. At the angle θ from the normal it is only cos θ of the straight one.
+const GRAZING: f64 = 9.0;
+/// A layer has this many cells, and this share of the box, so that its echo falls as the grid is refined.
+const LEAST_DEPTH: (usize, f64) = (12, 0.02);
+/// It is deeper if a wave would meet its far side at a smaller cos θ than this. A thin layer that is strong enough for
+/// such a wave is too steep for the grid.
+const LEAST_COSINE: f64 = 0.09;
+
+/// The time that a node of a layer adds to a step, in updates of a plain node.
+pub const COST: f64 = 10.0;
+
+/// How far a wave can run along a face.
+fn run_along(problem: &Problem, face: usize) -> f64 {
+    let across = (0..problem.dimensions).filter(|axis| *axis != face / 2);
+    across.map(|axis| grid::length(problem, axis).powi(2)).sum::<f64>().sqrt().min(problem.extent[TIME])
+}
+
+/// The cells of the layer behind `face`.
+pub fn cells(problem: &Problem, face: usize, spacing: f64) -> usize {
+    let depth = 0.5 * (LEAST_COSINE * run_along(problem, face) - problem.faces[face].clearance);
+    LEAST_DEPTH.0 + (depth.max(LEAST_DEPTH.1) / spacing) as usize
+}
+
+/// 2∫σ across the layer of this `depth` behind `face`.
+fn attenuation(problem: &Problem, face: usize, depth: f64) -> f64 {
+    let run = run_along(problem, face);
+    let secant = (run / (problem.faces[face].clearance + 2.0 * depth)).hypot(1.0);
+    // The echo comes from an image at the complex depth i·attenuation/k, so it is weak once that is beyond the run.
+    let enough = GRAZING + 1.5 * problem.spectrum.top * problem.slowness(0) * run;
+    (GRAZING * secant).min(enough).max(ATTENUATION)
+}
 
 /// The layers of one axis, within one slab.
 pub struct Layer {
@@ -26,7 +59,7 @@ struct Node {
     couplings: [f64; 2],
     /// The part of the couplings that stands for u_r / r.
     spreading: f64,
-    /// 1 − exp(−σ·dt) for the edges before and after, for the node, and for the radius.
+    /// σ·dt/(1 + σ·dt), which keeps s linear in σ, for the edges before and after, for the node, and for the radius.
     rates: [f64; 4],
     /// Of the differences along those edges, of the second derivative, and of u_r / r.
     memories: [f64; 4],
@@ -38,14 +71,14 @@ impl Layer {
         let [first, end] = [slots.start, slots.end].map(|slot| stencil.slots.partition_point(|own| *own < slot));
         let (grid, frame) = (&stencil.grid, &stencil.problem.frame);
         let layer = |(axis, line): (usize, &Line)| {
-            // σ rises as the cube of the depth, at the top speed of 1; this is ∫σ and σ.
+            let thickness = line.layers.map(|cells| cells as f64 * line.spacing);
+            let attenuations = [0, 1].map(|side| attenuation(stencil.problem, 2 * axis + side, thickness[side]));
+            // σ rises as the square of the depth, at the top speed of 1; this is ∫σ and σ.
             let profile = |node: f64| {
                 let (depth, side) = line.depth(node);
-                let (fraction, cells) = (depth.max(0.0) / line.layers[side] as f64, line.layers[side] as f64);
-                (
-                    0.5 * ATTENUATION * fraction.powi(4) * [-1.0, 1.0][side],
-                    2.0 * ATTENUATION * fraction.powi(3) / (cells * line.spacing),
-                )
+                let fraction = depth.max(0.0) / line.layers[side] as f64;
+                let sigma = 1.5 * attenuations[side] * fraction * fraction / thickness[side];
+                (sigma * depth / 3.0 * line.spacing * [-1.0, 1.0][side], sigma)
             };
             let node = |&slot: &usize| {
                 let place = grid.node(slot, axis) as f64;
@@ -59,7 +92,7 @@ impl Layer {
                 };
                 let edge =
                     |side: usize| if couplings[side] == 0.0 { 0.0 } else { profile(place + side as f64 - 0.5).1 };
-                let rates = [edge(0), edge(1), profile(place).1, stretch].map(|sigma| -(-sigma * dt).exp_m1());
+                let rates = [edge(0), edge(1), profile(place).1, stretch].map(|sigma| sigma * dt / (1.0 + sigma * dt));
                 Node {
                     slot,
                     couplings,

@@ -8,10 +8,12 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use super::forcing::Clock;
 use super::ghosts::{self, Ghost};
 use super::layer::Layer;
 use super::stencil::Stencil;
 use super::update::{Moment, Update};
+use crate::simd::add_scaled;
 
 /// Slots in a slab, unless one plane has more.
 const SLAB: usize = 1 << 12;
@@ -43,9 +45,18 @@ struct Region<'a, 'b, W> {
     levels: [Strip<&'b mut [f64]>; 2],
 }
 
-/// Takes `steps` steps, with a watcher for each of `slabs`. Returns the seconds that the steps themselves took.
-pub fn run<W: Watcher>(stencil: &Stencil, dt: f64, steps: usize, slabs: &[Range<usize>], watchers: &mut [W]) -> f64 {
-    let (mut levels, mut update) = (first_levels(stencil, dt), Update::new(stencil, dt));
+/// Takes the steps, with a watcher for each of `slabs`. Returns the seconds that the steps themselves took.
+/// `between` is called with the steps done whenever all watchers have seen the same levels.
+pub fn run<W: Watcher>(
+    stencil: &Stencil,
+    clock: Clock,
+    slabs: &[Range<usize>],
+    watchers: &mut [W],
+    mut between: impl FnMut(usize, &mut [&mut W]),
+) -> f64 {
+    let Clock { dt, steps } = clock;
+    let mut levels = first_levels(stencil, dt);
+    let mut update = Update::new(stencil, clock);
     let slab = |(slots, watcher): (&Range<usize>, _)| Slab {
         slots: slots.clone(),
         layers: Vec::new(),
@@ -81,13 +92,14 @@ pub fn run<W: Watcher>(stencil: &Stencil, dt: f64, steps: usize, slabs: &[Range<
             let [before, after] = [index > 0, index + 1 < regions].map(usize::from);
             region.advance(&update, &moments, |lag| before * (lag + 1)..length - after * (lag + 1));
         });
-        let mut between =
+        let mut at_seams =
             Region::all(&mut slabs, &mut levels, seams.iter().map(|seam| seam - depth - 1..seam + depth + 1));
-        between
+        at_seams
             .par_iter_mut()
             .with_max_len(1)
             .for_each(|region| region.advance(&update, &moments, |lag| depth - lag..depth + lag + 2));
         (done, seconds) = (done + depth, seconds + started.elapsed().as_secs_f64());
+        between(done, &mut slabs.iter_mut().map(|slab| &mut *slab.watcher).collect::<Vec<_>>());
     }
     seconds
 }
@@ -95,14 +107,15 @@ pub fn run<W: Watcher>(stencil: &Stencil, dt: f64, steps: usize, slabs: &[Range<
 /// Level 0, and the level that a steady velocity would put before it.
 fn first_levels(stencil: &Stencil, dt: f64) -> [Vec<f64>; 2] {
     let (grid, problem) = (&stencil.grid, stencil.problem);
-    let mut levels = [(); 2].map(|()| vec![0.0; grid.size]);
-    let [values, velocities] =
-        [&problem.initial_value, &problem.initial_velocity].map(|f| grid.either_side(f, &stencil.slots));
-    for (&slot, (u, v)) in stencil.slots.iter().zip(values.into_iter().zip(velocities)) {
-        // A node that owns a sliver of the domain lies outside it, where the formulas need not hold.
-        let [u, v] = [u, v].map(|value| if problem.wall.is_some() && !value.is_finite() { 0.0 } else { value });
-        (levels[0][slot], levels[1][slot]) = (u, u - dt * v);
+    let values = grid.either_side(&problem.initial_value, &stencil.slots);
+    // A node that owns a sliver of the domain lies outside it, where the formula need not hold.
+    let holds = |value: &f64| problem.wall.is_none() || value.is_finite();
+    let now = grid.by_slot(&stencil.slots, |index, _| Some(values[index]).filter(holds)).to_vec();
+    let mut before = now.clone();
+    if !problem.initial_velocity.is_zero() {
+        add_scaled(&mut before, -dt, &stencil.initial_velocities(dt));
     }
+    let mut levels = [now, before];
     ghosts::fill(&stencil.ghosts, &mut Strip { first: 0, values: &mut levels[0] });
     levels
 }

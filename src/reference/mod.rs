@@ -1,14 +1,22 @@
 //! The leapfrog solver that runs are scored against. It picks its grid by refinement, and estimates its own error.
 
 mod cells;
+mod conductivity;
+mod crest;
 mod forcing;
 mod ghosts;
 mod grid;
 mod layer;
 mod leapfrog;
+mod loads;
+#[cfg(test)]
+mod narrow_tests;
 mod order;
 mod patches;
+mod point;
 mod probe;
+mod quadrature;
+mod refine;
 mod stencil;
 mod support;
 #[cfg(test)]
@@ -21,14 +29,18 @@ use std::f64::consts::TAU;
 use crate::config::schema;
 use crate::error::{Error, Result, require};
 use crate::formula::{Point, TIME};
-use crate::norms::relative_l2;
-use crate::problem::Problem;
+use crate::problem::{Place, Problem, time_and_memory};
+use crest::Crest;
+use forcing::Clock;
 use grid::Grid;
 use probe::Probes;
+pub use refine::Purpose;
 use stencil::Stencil;
 
 /// Points at which grids are compared, whatever points were asked for.
 const PROBES: usize = 1 << 15;
+/// A field whose relative error is above this cannot be relied on.
+pub const UNRELIABLE: f64 = 2e-2;
 const MAX_NODES: f64 = 3e7;
 const MAX_UPDATES: f64 = 2e12;
 /// Cubic interpolation needs four nodes and four time levels, and the widest stencil five nodes.
@@ -52,6 +64,23 @@ pub struct Solution {
     pub steps: usize,
     /// What those steps took, without setting the grid up.
     pub stepping_seconds: f64,
+    /// A sentence on each thing that the grid cannot resolve. The estimate does not cover these.
+    pub unresolved: Vec<String>,
+    /// What else the user should know.
+    pub notes: Vec<String>,
+    /// How many times finer the grid is than the first.
+    refinement: f64,
+    /// Of the cells, and then the step.
+    spacings: Point,
+}
+
+/// Called as a solve goes on, with the cells of the grid in hand, the steps done, and the steps in all.
+pub type Progress<'a> = Box<dyn Fn(&[usize], usize, usize) + 'a>;
+
+/// What a solve will take, at least and at most, if it resolves the problem.
+pub struct Cost {
+    pub seconds: [f64; 2],
+    pub bytes: [f64; 2],
 }
 
 /// The reference solver for one problem, with its settings checked.
@@ -66,10 +95,12 @@ pub struct Reference<'a> {
     tolerance: Option<f64>,
     /// That of `cells`, which several questions need.
     stencil: OnceCell<Stencil<'a>>,
+    pub progress: Progress<'a>,
 }
 
 impl<'a> Reference<'a> {
     pub fn new(problem: &'a Problem, typed: &schema::Reference) -> Result<Self> {
+        let problem = problem.stated();
         let tolerance = typed.tolerance.unwrap_or(if problem.dimensions == 1 { 1e-6 } else { 1e-5 });
         require(tolerance > 0.0, "reference.tolerance", "give a number above 0")?;
         require(
@@ -77,11 +108,15 @@ impl<'a> Reference<'a> {
             "reference.steps",
             "give `cells` too, as in `cells = [200]`",
         )?;
-        let order = typed.order.unwrap_or(2);
+        let slowest = slowest_bulk_speed(problem);
+        let wavelength = TAU * slowest / problem.spectrum.top;
+        // The top speed sets the step, so where waves are far slower nearly all their error comes from the cells.
+        let is_dispersive = typed.cells.is_none() && problem.dimensions > 1 && slowest < 0.5 && wavelength < 1.0 / 20.0;
+        let order = typed.order.unwrap_or(if is_dispersive { 8 } else { 2 });
         require([2, 4, 6, 8].contains(&order), "reference.order", "choose from 2, 4, 6 and 8")?;
         // Cubic cells, a few to the shortest wavelength.
-        let spacing = (TAU * problem.slowest_speed / problem.spectrum.top / 6.0)
-            .min(1.0 / [32.0, 12.0, 6.0][problem.dimensions - 1]);
+        let spacing =
+            (wavelength / if order == 8 { 4.0 } else { 6.0 }).min(1.0 / [32.0, 12.0, 6.0][problem.dimensions - 1]);
         let coarsest =
             (0..problem.dimensions).map(|axis| ((grid::length(problem, axis) / spacing).round() as usize).max(FEWEST));
         let cells = typed.cells.clone().unwrap_or_else(|| coarsest.collect());
@@ -98,17 +133,23 @@ impl<'a> Reference<'a> {
             order,
             tolerance: typed.cells.is_none().then_some(tolerance),
             stencil: OnceCell::new(),
+            progress: Box::new(|_, _, _| {}),
         };
 
-        let (nodes, updates) =
-            reference.size(if reference.tolerance.is_some() { 4.0 } else { reference.companion().max(1.0) });
+        let least = if reference.tolerance.is_some() { 4.0 } else { reference.companion().max(1.0) };
+        let (nodes, updates) = reference.size(least);
         let (key, remedy) = if typed.cells.is_some() {
             ("reference.cells", "use a coarser grid")
         } else {
             ("domain", "shrink it, or lower the frequencies")
         };
+        let cost = if nodes < 1e15 {
+            time_and_memory(reference.seconds(least), reference.bytes(least))
+        } else {
+            "years".into()
+        };
         let message = format!(
-            "the reference needs {nodes:.1e} nodes and {updates:.1e} updates, and the limits are {MAX_NODES:e} and {MAX_UPDATES:e}; {remedy}"
+            "the leapfrog solver needs {nodes:.1e} nodes and {updates:.1e} updates, which is {cost}, and the limits are {MAX_NODES:e} and {MAX_UPDATES:e}; {remedy}"
         );
         require(nodes <= MAX_NODES && updates <= MAX_UPDATES, key, message)?;
         if typed.steps.is_some() {
@@ -121,6 +162,40 @@ impl<'a> Reference<'a> {
     pub fn chosen_nodes(&self) -> Option<Vec<usize>> {
         let steps = || self.steps.unwrap_or_else(|| self.chosen_stencil().fewest_steps().max(FEWEST));
         self.tolerance.is_none().then(|| self.cells.iter().chain([&steps()]).map(|count| count + 1).collect())
+    }
+
+    pub fn cost(&self) -> Cost {
+        let [least, most] = match self.tolerance {
+            None => [self.companion().max(1.0); 2],
+            Some(_) => {
+                let is_last = |refinement: &f64| self.work(2.0 * refinement) > self.budget();
+                [4.0, (2..).map(|power| 2f64.powi(power)).find(is_last).expect("grids grow without end")]
+            }
+        };
+        let each = |of: fn(&Self, f64) -> f64| [least, most].map(|refinement| of(self, refinement));
+        Cost { seconds: each(Self::seconds), bytes: each(Self::bytes) }
+    }
+
+    /// From rates measured on two cores of a server, with the coarser grids that come first.
+    fn seconds(&self, refinement: f64) -> f64 {
+        const UPDATES_A_SECOND: f64 = 2e9;
+        const NODES_SET_UP_A_SECOND: f64 = 3e6;
+        self.work(refinement) / UPDATES_A_SECOND + self.size(refinement).0 / NODES_SET_UP_A_SECOND
+    }
+
+    /// A node holds a coupling to each neighbour, and about fourteen other numbers.
+    fn bytes(&self, refinement: f64) -> f64 {
+        8.0 * (self.problem.dimensions * self.order + 14) as f64 * self.grid(refinement).size as f64
+    }
+
+    /// The time of the grid that is `refinement` times finer, in updates of a plain node.
+    fn work(&self, refinement: f64) -> f64 {
+        let (nodes, updates) = self.size(refinement);
+        let grid = self.grid(refinement);
+        let in_layers: f64 =
+            grid.lines.iter().map(|line| (line.layers[0] + line.layers[1]) as f64 / line.cells as f64).sum();
+        let per_node = forcing::cost(self.problem) * (self.order / 2) as f64 + layer::COST * in_layers;
+        updates * per_node * grid.size as f64 / nodes
     }
 
     /// The nodes, and about the node updates, of the grid that is `refinement` times finer.
@@ -144,8 +219,12 @@ impl<'a> Reference<'a> {
         self.cells.iter().map(|&count| (count as f64 * refinement) as usize).collect()
     }
 
+    fn grid(&self, refinement: f64) -> Grid {
+        Grid::new(self.problem, &self.cells(refinement), self.order / 2)
+    }
+
     fn stencil(&self, refinement: f64) -> Stencil<'a> {
-        Stencil::new(self.problem, Grid::new(self.problem, &self.cells(refinement), self.order / 2))
+        Stencil::new(self.problem, self.grid(refinement))
     }
 
     fn chosen_stencil(&self) -> &Stencil<'a> {
@@ -165,52 +244,46 @@ impl<'a> Reference<'a> {
     fn solve_on(&self, refinement: f64, points: &[Point], peaks: usize) -> Result<Solution> {
         let other = (refinement != 1.0).then(|| self.stencil(refinement));
         let stencil = other.as_ref().unwrap_or_else(|| self.chosen_stencil());
+        self.step_through(stencil, refinement, points, peaks)
+    }
+
+    fn step_through(&self, stencil: &Stencil, refinement: f64, points: &[Point], peaks: usize) -> Result<Solution> {
         let steps = self.steps_on(stencil, refinement)?;
         let dt = self.problem.extent[TIME] / steps as f64;
-        let (probes, slabs) = (Probes { grid: &stencil.grid, points, peaks, dt, steps }, leapfrog::slabs(stencil));
+        let cells = self.cells(refinement);
+        let probes = Probes { grid: &stencil.grid, points, peaks, dt, steps };
+        let slabs = leapfrog::slabs(stencil);
         let mut shares = probes.shares(&slabs);
-        let stepping_seconds = leapfrog::run(stencil, dt, steps, &slabs, &mut shares);
-        let values = probes.values(&shares);
+        let mut crests = vec![Crest::default(); peaks];
+        let stepping_seconds = leapfrog::run(stencil, Clock { dt, steps }, &slabs, &mut shares, |done, shares| {
+            probes.follow(shares, &mut crests);
+            (self.progress)(&cells, done, steps);
+        });
+        let values = probes.values(&shares, &crests);
         if !values.iter().all(|value| value.is_finite()) {
             return Err(Error::setting(
                 "domain",
                 "the field overflows or meets a NaN on the reference grid; look for poles in the formulas, and check the signs of any robin face",
             ));
         }
-        Ok(Solution { values, error: f64::INFINITY, cells: self.cells(refinement), steps, stepping_seconds })
+        let spacing = |axis: usize| stencil.grid.lines.get(axis).map_or(0.0, |line| line.spacing);
+        Ok(Solution {
+            values,
+            error: f64::INFINITY,
+            cells,
+            steps,
+            stepping_seconds,
+            unresolved: Vec::new(),
+            notes: Vec::new(),
+            refinement,
+            spacings: [spacing(0), spacing(1), spacing(2), dt],
+        })
     }
+}
 
-    /// The field at dimensionless `points`.
-    pub fn solve(&self, points: &[Point], reading: Reading) -> Result<Solution> {
-        let all = [points, &self.problem.view_points(PROBES)].concat();
-        let peaks = if reading == Reading::Peak { points.len() } else { 0 };
-        let change = |coarse: &[f64], fine: &[f64]| relative_l2(&coarse[points.len()..], &fine[points.len()..]);
-        // The error is C·h² wherever the field is smooth, and Richardson's combination removes that term.
-        let extrapolate = |coarse: &[f64], fine: &[f64]| -> Vec<f64> {
-            fine.iter().zip(coarse).map(|(fine, coarse)| fine + (fine - coarse) / 3.0).collect()
-        };
-        let first = if self.tolerance.is_none() && self.companion() < 1.0 { 0.5 } else { 1.0 };
-        let (mut coarse, mut fine) = (self.solve_on(first, &all, peaks)?, self.solve_on(2.0 * first, &all, peaks)?);
-        let mut extrapolated = extrapolate(&coarse.values, &fine.values);
-        let own = if first < 1.0 { &fine } else { &coarse };
-        let mut best = Solution { error: change(&own.values, &extrapolated), ..own.clone() };
-        if let Some(tolerance) = self.tolerance {
-            let budget = [5e8, 5e9, 8e9][self.problem.dimensions - 1] / forcing::cost(self.problem);
-            for refinement in (2..).map(|power| 2f64.powi(power)) {
-                (coarse, fine) = (fine, self.solve_on(refinement, &all, peaks)?);
-                let previous = std::mem::replace(&mut extrapolated, extrapolate(&coarse.values, &fine.values));
-                // The whole change from the last grid is taken as the error, which covers orders down to the first.
-                let (plain, improved) = (change(&coarse.values, &fine.values), change(&previous, &extrapolated));
-                let values = if improved < plain { &extrapolated } else { &fine.values };
-                best =
-                    Solution { values: values.clone(), error: plain.min(improved), cells: fine.cells.clone(), ..fine };
-                let (nodes, updates) = self.size(2.0 * refinement);
-                if best.error <= tolerance || updates > budget || nodes > MAX_NODES {
-                    break;
-                }
-            }
-        }
-        best.values.truncate(points.len());
-        Ok(best)
-    }
+/// The slowest speed but for the slowest two-hundredth of the domain. A thin layer holds no whole wave.
+fn slowest_bulk_speed(problem: &Problem) -> f64 {
+    let mut speeds = problem.speed.values(&problem.survey(Place::Start, 4096));
+    let rank = speeds.len() / 200;
+    *speeds.select_nth_unstable_by(rank, f64::total_cmp).1
 }

@@ -11,7 +11,7 @@ impl Stencil<'_> {
     /// h²∂² = δ² − δ⁴/12 + δ⁶/90 − δ⁸/560. Each further term is the gradient of an energy, the square of a
     /// k-th difference over k + 1 nodes, so it stays symmetric where such windows are left out: at cut cells, in layers,
     /// and at faces that the field cannot be mirrored in.
-    pub fn raise_order(&mut self, is_cut: &[bool]) {
+    pub fn raise_order(&mut self) {
         const DIFFERENCES: [(f64, &[f64]); 3] =
             [(12.0, &[1.0, -2.0, 1.0]), (90.0, &[1.0, -3.0, 3.0, -1.0]), (560.0, &[1.0, -4.0, 6.0, -4.0, 1.0])];
         if self.grid.reach == 1 {
@@ -30,8 +30,10 @@ impl Stencil<'_> {
                         let blocked = !line.periodic && (node <= 0 && !mirrors[0] || node >= last && !mirrors[1]);
                         let folded = if line.periodic { node } else { last - (last - node.abs()).abs() };
                         let other = self.wrapped(slot, axis, folded - grid.node(slot, axis));
-                        let plain =
-                            !blocked && self.mass[other] > 0.0 && !is_cut[other] && line.depth(folded as f64).0 < 0.0;
+                        let plain = !blocked
+                            && self.mass[other] > 0.0
+                            && !self.is_cut[other]
+                            && line.depth(folded as f64).0 < 0.0;
                         plain.then(|| share(problem, grid, other, Some((axis, 0.0))) / densities[other])
                     };
                     // A node on a mirror has half its mass.

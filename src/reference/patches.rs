@@ -6,8 +6,8 @@ use rayon::prelude::*;
 use super::cells::Cells;
 use super::grid::Grid;
 use super::stencil::{Stencil, half_cell, share};
-use crate::formula::{Function, Point, Program};
-use crate::problem::{Boundary, Problem, Wall};
+use crate::formula::{Function, Point, Program, Scan};
+use crate::problem::{Boundary, Place, Problem, Wall};
 
 /// The nodes that one boundary acts on.
 pub struct Patch<'a> {
@@ -19,13 +19,12 @@ pub struct Patch<'a> {
     pub points: Vec<Point>,
     /// The force for a value of 1.
     pub weights: Vec<f64>,
-    /// The axes along which a flat face extends.
-    pub along: Vec<usize>,
+    pub place: Place,
 }
 
 impl<'a> Patch<'a> {
-    fn empty(boundary: &'a Boundary) -> Self {
-        Self { boundary, fixes: false, slots: Vec::new(), points: Vec::new(), weights: Vec::new(), along: Vec::new() }
+    fn on_wall(boundary: &'a Boundary) -> Self {
+        Self { boundary, fixes: false, slots: Vec::new(), points: Vec::new(), weights: Vec::new(), place: Place::Wall }
     }
 
     fn push(&mut self, slot: usize, point: Point, weight: f64) {
@@ -56,17 +55,21 @@ impl<'a> Stencil<'a> {
                     _ => {}
                 }
             }
-            let (fixes, along) = (
-                matches!(face.boundary, Boundary::Robin { b: 0.0, .. }),
-                (0..problem.dimensions).filter(|axis| *axis != face.axis).collect(),
-            );
-            self.patches.push(Patch { boundary: &face.boundary, fixes, slots, points, weights, along });
+            let fixes = matches!(face.boundary, Boundary::Robin { b: 0.0, .. });
+            self.patches.push(Patch {
+                boundary: &face.boundary,
+                fixes,
+                slots,
+                points,
+                weights,
+                place: Place::Face(index),
+            });
         }
     }
 
     /// A line that meets the wall after the fraction θ of a cell is a spring, 1/θ times as stiff, to the wall's value.
     pub fn add_fixed_wall(&mut self, wall: &'a Wall, conductances: &[Array1<f64>]) {
-        let (grid, mut patch) = (&self.grid, Patch::empty(&wall.boundary));
+        let (grid, mut patch) = (&self.grid, Patch::on_wall(&wall.boundary));
         for (axis, side) in (0..self.problem.dimensions).flat_map(|axis| [(axis, -1), (axis, 1)]) {
             let leaves = |&slot: &usize| {
                 self.mass[self.wrapped(slot, axis, side)] == 0.0 && !grid.is_on(slot, 2 * axis + usize::from(side > 0))
@@ -75,7 +78,7 @@ impl<'a> Stencil<'a> {
                 (self.slots.iter().copied().filter(leaves).collect::<Vec<_>>(), grid.lines[axis].spacing);
             let starts = grid.points(&slots);
             for (index, point) in
-                wall.surface.level.crossings(&starts, axis, 1.01 * side as f64 * spacing, crate::formula::Scan::Even(1))
+                wall.surface.level.crossings(&starts, axis, 1.01 * side as f64 * spacing, Scan::Even(1))
             {
                 let (slot, fraction) = (slots[index], ((point[axis] - starts[index][axis]).abs() / spacing).max(1e-3));
                 let weight = conductances[axis][self.wrapped(slot, axis, side.min(0))] / (fraction * self.mass[slot]);
@@ -89,7 +92,7 @@ impl<'a> Stencil<'a> {
     /// The wall's condition gives the flux through its area in each cut cell. With the wall at the distance s beyond the
     /// node, u there is u + s·∂u/∂n, so that flux is (value − a·u)/(1 + a·s).
     pub fn add_open_wall(&mut self, wall: &'a Wall, areas: &[(usize, f64)]) {
-        let (surface, mut patch) = (&wall.surface, Patch::empty(&wall.boundary));
+        let (surface, mut patch) = (&wall.surface, Patch::on_wall(&wall.boundary));
         let a = wall.boundary.robin().map_or(0.0, |(a, ..)| a);
         let distance = &surface.level / surface.steepness().call(Function::Sqrt);
         let [x, y, z] = surface.normal();

@@ -4,9 +4,13 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use super::crest::Crest;
 use super::grid::Grid;
 use super::leapfrog::{Strip, Watcher};
 use crate::formula::{Point, TIME};
+
+/// A weight below this is rounding, as for a point that lies on a node.
+const NO_WEIGHT: f64 = 1e-11;
 
 /// The points at which a solve is read.
 #[derive(Clone, Copy)]
@@ -26,25 +30,44 @@ pub struct Share<'a> {
     sums: Vec<(usize, usize, f64)>,
     /// How many of them are complete.
     finished: usize,
+    /// Each point that records its peak, and where its terms lie in `terms`.
+    traced: Vec<(usize, Range<usize>)>,
+    /// A place in the slab, and its weight.
+    terms: Vec<(usize, f64)>,
+    /// For each level since the last `follow`, the sum of each of `traced`.
+    recent: Vec<Vec<f64>>,
     /// For each slot, the largest |u| so far; empty if no point wants it.
     highest: Vec<f64>,
 }
 
 type Stencil = (usize, [f64; 4]);
 
-/// The first of the four nodes around `position`, in units of the spacing, and their Lagrange weights.
+/// The weights of four nodes for the cubic through them, `offset` spacings after the first.
+pub fn lagrange(offset: f64) -> [f64; 4] {
+    let [a, b, c, d] = [0.0, 1.0, 2.0, 3.0].map(|node| offset - node);
+    [-b * c * d / 6.0, a * c * d / 2.0, -a * b * d / 2.0, a * b * c / 6.0]
+}
+
+/// The first of the four nodes around `position`, in units of the spacing, and their weights.
 fn stencil(position: f64, cells: usize) -> Stencil {
     let first = ((position - 1.0) as usize).min(cells - 3);
-    let [a, b, c, d] = [0.0, 1.0, 2.0, 3.0].map(|node| position - first as f64 - node);
-    (first, [-b * c * d / 6.0, a * c * d / 2.0, -a * b * d / 2.0, a * b * c / 6.0])
+    (first, lagrange(position - first as f64))
 }
 
 impl Watcher for Share<'_> {
     fn watch(&mut self, level: usize, slab: Strip<&[f64]>) {
-        self.highest.iter_mut().zip(slab.values).for_each(|(highest, u)| *highest = highest.max(u.abs()));
+        if self.probes.peaks > 0 {
+            self.highest.iter_mut().zip(slab.values).for_each(|(highest, u)| *highest = highest.max(u.abs()));
+            let sum = |terms: &[(usize, f64)]| terms.iter().map(|&(place, weight)| weight * slab.values[place]).sum();
+            self.recent.push(self.traced.iter().map(|(_, terms)| sum(&self.terms[terms.clone()])).collect());
+        }
         for (first, index, sum) in self.sums[self.finished..].iter_mut().take_while(|(first, ..)| *first <= level) {
             let point = &self.probes.points[*index];
-            *sum += self.probes.in_time(point).1[level - *first] * self.probes.interpolate(&slab, point);
+            let mut value = 0.0;
+            self.probes.each_node(point, |slot, weight| {
+                value += weight * slab.values.get(slot.wrapping_sub(slab.first)).unwrap_or(&0.0);
+            });
+            *sum += self.probes.in_time(point).1[level - *first] * value;
             self.finished += usize::from(level == *first + 3);
         }
     }
@@ -52,25 +75,58 @@ impl Watcher for Share<'_> {
 
 impl<'a> Probes<'a> {
     pub fn shares(self, slabs: &[Range<usize>]) -> Vec<Share<'a>> {
-        let highest = |slots: &Range<usize>| vec![0.0; if self.peaks > 0 { slots.len() } else { 0 }];
-        let mut shares: Vec<Share> = slabs
-            .iter()
-            .map(|slots| Share { probes: self, sums: Vec::new(), finished: 0, highest: highest(slots) })
-            .collect();
-        for (index, point) in self.points.iter().enumerate().skip(self.peaks) {
-            let (plane, level) = (self.along(self.grid.lines.len() - 1, point).0, self.in_time(point).0);
+        let share = |slots: &Range<usize>| Share {
+            probes: self,
+            sums: Vec::new(),
+            finished: 0,
+            traced: Vec::new(),
+            terms: Vec::new(),
+            recent: Vec::new(),
+            highest: vec![0.0; if self.peaks > 0 { slots.len() } else { 0 }],
+        };
+        let mut shares: Vec<Share> = slabs.iter().map(share).collect();
+        for (index, point) in self.points.iter().enumerate() {
+            let plane = self.along(self.grid.lines.len() - 1, point).0;
             let [first, last] =
                 [plane, plane + 3].map(|plane| slabs.partition_point(|slots| slots.end <= plane * self.grid.plane()));
-            shares[first..=last].iter_mut().for_each(|share| share.sums.push((level, index, 0.0)));
+            for (share, slots) in shares[first..=last].iter_mut().zip(&slabs[first..]) {
+                if index >= self.peaks {
+                    share.sums.push((self.in_time(point).0, index, 0.0));
+                    continue;
+                }
+                let start = share.terms.len();
+                self.each_node(point, |slot, weight| {
+                    if slots.contains(&slot) && weight.abs() > NO_WEIGHT {
+                        share.terms.push((slot - slots.start, weight));
+                    }
+                });
+                share.traced.push((index, start..share.terms.len()));
+            }
         }
         shares.par_iter_mut().for_each(|share| share.sums.par_sort_unstable_by_key(|sum| sum.0));
         shares
     }
 
-    pub fn values(self, shares: &[Share]) -> Vec<f64> {
+    /// Takes the `crests` through the levels that all `shares` have seen since the last call.
+    pub fn follow(self, shares: &mut [&mut Share], crests: &mut [Crest]) {
+        for level in 0..shares[0].recent.len() {
+            let mut values = vec![0.0; self.peaks];
+            for share in shares.iter() {
+                share.traced.iter().zip(&share.recent[level]).for_each(|((index, _), sum)| values[*index] += sum);
+            }
+            crests.iter_mut().zip(values).for_each(|(crest, value)| crest.follow(value));
+        }
+        shares.iter_mut().for_each(|share| share.recent.clear());
+    }
+
+    pub fn values(self, shares: &[Share], crests: &[Crest]) -> Vec<f64> {
         let highest: Vec<f64> = shares.iter().flat_map(|share| &share.highest).copied().collect();
-        let peak = |point: &Point| self.interpolate(&Strip { first: 0, values: &highest }, point).max(0.0);
-        let mut values: Vec<f64> = self.points[..self.peaks].iter().map(peak).collect();
+        let peak = |(point, crest): (&Point, &Crest)| {
+            let mut at_nodes: f64 = 0.0;
+            self.each_node(point, |slot, _| at_nodes = at_nodes.max(highest[slot]));
+            crest.height(at_nodes)
+        };
+        let mut values: Vec<f64> = self.points.iter().zip(crests).map(peak).collect();
         values.resize(self.points.len(), 0.0);
         shares.iter().flat_map(|share| &share.sums).for_each(|&(_, index, sum)| values[index] += sum);
         values
@@ -83,14 +139,15 @@ impl<'a> Probes<'a> {
     /// It keeps to the box: the field in a layer is not its continuation.
     fn along(&self, axis: usize, point: &Point) -> Stencil {
         let line = &self.grid.lines[axis];
-        let (first, weights) =
-            stencil((point[axis] - line.ends[0]) / line.spacing, line.cells - line.layers[0] - line.layers[1]);
+        let (first, weights) = stencil((point[axis] - line.ends[0]) / line.spacing, line.cells_in_box());
         (first + line.layers[0] + self.grid.reach, weights)
     }
 
-    /// The part of the value at `point` that lies in `slab`.
-    fn interpolate(&self, slab: &Strip<&[f64]>, point: &Point) -> f64 {
-        let (mut rows, mut count, mut sum) = ([(0, 1.0); 16], 1, 0.0);
+    /// Visits the slot and the weight of each node that counts at `point`.
+    #[inline(always)]
+    fn each_node(&self, point: &Point, mut visit: impl FnMut(usize, f64)) {
+        let mut rows = [(0, 1.0); 16];
+        let mut count = 1;
         for (axis, line) in self.grid.lines.iter().enumerate().skip(1) {
             let (first, weights) = self.along(axis, point);
             for index in (0..4 * count).rev() {
@@ -101,10 +158,7 @@ impl<'a> Probes<'a> {
         }
         let (first, weights) = self.along(0, point);
         for &(base, weight) in &rows[..count] {
-            let value =
-                |node: usize| slab.values.get((base + first + node).wrapping_sub(slab.first)).copied().unwrap_or(0.0);
-            sum += weight * (0..4).map(|node| weights[node] * value(node)).sum::<f64>();
+            (0..4).for_each(|node| visit(base + first + node, weight * weights[node]));
         }
-        sum
     }
 }

@@ -13,6 +13,7 @@ use ndarray::{Array1, Array2};
 use rayon::prelude::*;
 
 use super::cells::Cells;
+use super::conductivity::conductivities;
 use super::ghosts::{self, Ghost};
 use super::grid::Grid;
 use super::patches::{Patch, wall_areas};
@@ -32,6 +33,8 @@ pub struct Stencil<'a> {
     pub mass: Array1<f64>,
     pub friction: Array1<f64>,
     pub spring: Array1<f64>,
+    /// By slot, as `Cells` found it.
+    pub is_cut: Vec<bool>,
     pub patches: Vec<Patch<'a>>,
     pub ghosts: Vec<Ghost>,
     fewest_steps: OnceLock<usize>,
@@ -60,19 +63,12 @@ impl<'a> Stencil<'a> {
         let friction = grid.by_slot(&nodes, |index, _| is_live(index).then(|| losses[index] / compliances[index]));
         drop((levels, losses));
 
-        // Across the cell's face materials conduct side by side, and along the line to the next node in series.
         let conductances = |axis: usize| {
-            let (offset, across) =
-                (half_cell(axis), axes.iter().copied().filter(|other| *other != axis).collect::<Vec<_>>());
-            let [in_series, middles] =
-                [&[axis][..], &[]].map(|axes| cells.mean(&problem.density, &nodes, offset, axes));
-            let side_by_side = cells.mean(&within(1.0 / &problem.density), &nodes, offset, &across);
+            let conductivities = conductivities(problem, &grid, &cells, &nodes, axis, &within(1.0 / &problem.density));
             grid.by_slot(&nodes, |index, slot| {
-                (side_by_side[index] > 0.0 && !grid.is_on(slot, 2 * axis + 1)).then(|| {
-                    side_by_side[index] * middles[index] / in_series[index]
-                        * share(problem, &grid, slot, Some((axis, 0.5)))
-                        / grid.lines[axis].spacing.powi(2)
-                })
+                let area = share(problem, &grid, slot, Some((axis, 0.5)));
+                let is_open = conductivities[index] > 0.0 && !grid.is_on(slot, 2 * axis + 1);
+                is_open.then(|| conductivities[index] * area / grid.lines[axis].spacing.powi(2))
             })
         };
         let conductances: Vec<Array1<f64>> = axes.iter().map(|&axis| conductances(axis)).collect();
@@ -96,12 +92,13 @@ impl<'a> Stencil<'a> {
             mass,
             friction,
             spring,
+            is_cut,
             patches: Vec::new(),
             ghosts: Vec::new(),
             fewest_steps: OnceLock::new(),
         };
         stencil.couple(&conductances);
-        stencil.raise_order(&is_cut);
+        stencil.raise_order();
         stencil.add_faces();
         match (&problem.wall, wall_areas) {
             (Some(wall), Some(areas)) => stencil.add_open_wall(wall, &areas),

@@ -1,15 +1,17 @@
 use std::f64::consts::PI;
 
 use super::*;
-use crate::norms::peak;
+use crate::norms::{peak, relative_l2};
 use crate::testing::{DISC, ROUGH, SOLVED, config, field, problem, solved_in_2d};
 
 /// The true error, and the solver's estimate of it.
 fn errors(settings: &[&str], exact: &str) -> (f64, f64) {
     let problem = problem(settings);
     let points = problem.view_points(PROBES);
-    let solution =
-        Reference::new(&problem, &config(settings).settings.reference).unwrap().solve(&points, Reading::Field).unwrap();
+    let solution = Reference::new(&problem, &config(settings).settings.reference)
+        .unwrap()
+        .solve(&points, Reading::Field, Purpose::Points)
+        .unwrap();
     (relative_l2(&solution.values, &field(&problem, exact).values(&points)), solution.error)
 }
 
@@ -61,19 +63,21 @@ fn a_damped_wave_leaves_an_absorbing_end_as_if_the_medium_went_on() {
                 &[&end[..], &["domain.t=[0, 1.5]", "medium.damping=4", "initial.u=exp(-((x - 0.5)/0.1)^2)"]].concat(),
             );
             let points = problem.frame.to_points(&points);
-            let solution =
-                Reference::new(&problem, &Default::default()).unwrap().solve(&points, Reading::Field).unwrap();
+            let solution = Reference::new(&problem, &Default::default())
+                .unwrap()
+                .solve(&points, Reading::Field, Purpose::Points)
+                .unwrap();
             problem.frame.to_field(&solution.values, &problem.inside, &points)
         });
     assert!(relative_l2(&open, &long) < 1e-5, "{}", relative_l2(&open, &long));
 }
 
 /// The field, or its peak, at points in the user's units.
-fn read(settings: &[&str], points: &[Point], reading: Reading) -> Vec<f64> {
+pub(super) fn read(settings: &[&str], points: &[Point], reading: Reading) -> Vec<f64> {
     let (problem, typed) = (problem(settings), config(settings).settings.reference);
     let points = problem.frame.to_points(points);
     problem.frame.to_field(
-        &Reference::new(&problem, &typed).unwrap().solve(&points, reading).unwrap().values,
+        &Reference::new(&problem, &typed).unwrap().solve(&points, reading, Purpose::Points).unwrap().values,
         &problem.inside,
         &points,
     )
@@ -228,7 +232,7 @@ impl leapfrog::Watcher for Vec<Vec<f64>> {
 
 fn all_levels(stencil: &Stencil, dt: f64, steps: usize, slabs: &[std::ops::Range<usize>]) -> Vec<Vec<f64>> {
     let mut watchers = vec![Vec::<Vec<f64>>::new(); slabs.len()];
-    leapfrog::run(stencil, dt, steps, slabs, &mut watchers);
+    leapfrog::run(stencil, Clock { dt, steps }, slabs, &mut watchers, |_, _| {});
     (0..=steps).map(|level| watchers.iter().flat_map(|slab| &slab[level]).copied().collect()).collect()
 }
 
@@ -269,6 +273,9 @@ fn a_source_with_a_pole_on_the_grid_is_refused() {
         let settings = [source, "reference.cells=[64]"];
         let problem = problem(&settings);
         let reference = Reference::new(&problem, &config(&settings).settings.reference).unwrap();
-        assert!(reference.solve(&[], Reading::Field).err().unwrap().to_string().contains("poles"), "{source}");
+        assert!(
+            reference.solve(&[], Reading::Field, Purpose::Points).err().unwrap().to_string().contains("poles"),
+            "{source}"
+        );
     }
 }

@@ -12,10 +12,10 @@ use std::ops::Range;
 use pulp::Simd;
 use rayon::prelude::*;
 
-use super::forcing::{Force, Forcing};
+use super::forcing::{Clock, Force, Forcing, Target};
 use super::leapfrog::Strip;
 use super::stencil::Stencil;
-use crate::problem::Boundary;
+use crate::problem::{Boundary, Place};
 use crate::simd::{Lanes, Sweep};
 
 /// Nodes that one thread updates at a time, where the grid is one slab.
@@ -59,8 +59,9 @@ pub fn within<T>(entries: &[T], slot: impl Fn(&T) -> usize, strip: &Strip<&mut [
 
 impl<'a> Update<'a> {
     /// It takes no step before `set_gains`.
-    pub fn new(stencil: &'a Stencil, dt: f64) -> Self {
+    pub fn new(stencil: &'a Stencil, clock: Clock) -> Self {
         let (grid, problem) = (&stencil.grid, stencil.problem);
+        let dt = clock.dt;
         let middle = grid.lines.iter().map(|line| (line.cells / 2 + grid.reach) * line.stride).sum();
         let offsets = grid.lines.iter().flat_map(|line| (1..=grid.reach).map(|nodes| nodes * line.stride));
         let shape = |(pair, offset)| (offset, stencil.couplings[[2 * pair, middle]] / stencil.couplings[[0, middle]]);
@@ -70,25 +71,22 @@ impl<'a> Update<'a> {
             (offsets.enumerate().map(shape).collect(), Vec::new(), Default::default(), Vec::new());
         let mut update = Self { stencil, dt, gain, keep, pairs, strength, runs, springs, forces, impulses, fixed };
         if !problem.source.is_zero() {
-            // The source stops at a layer, halfway through the first node's cell.
-            let in_box = |slot: usize| {
-                let layered = grid.lines.iter().enumerate().filter(|(_, line)| line.layers != [0; 2]);
-                layered.map(move |(axis, line)| (0.5 - line.depth(grid.node(slot, axis) as f64).0).clamp(0.0, 1.0))
-            };
-            let nodes: Vec<_> = stencil
-                .slots
-                .par_iter()
-                .map(|&slot| (slot, in_box(slot).product::<f64>() * update.gain_at(slot, false)))
-                .collect();
-            let axes: Vec<usize> = (0..problem.dimensions).collect();
-            update.forces.push(Forcing::new(&problem.source, stencil, &nodes, &grid.points(&stencil.slots), &axes));
+            let nodes: Vec<_> = stencil.slots.par_iter().map(|&slot| (slot, update.gain_at(slot, false))).collect();
+            let points = grid.points(&stencil.slots);
+            let target = Target { place: Place::Interior, nodes: &nodes, points: &points, is_force: true };
+            update.forces.push(Forcing::new(&problem.source, stencil, &target, clock));
+        }
+        if !problem.points.is_empty() {
+            update.forces.push(Forcing::of_points(stencil, clock, |slot| update.gain_at(slot, false)));
         }
         for (patch, drive) in stencil.patches.iter().filter_map(|patch| Some((patch, patch.boundary.drive()?))) {
             let weigh = |(&slot, weight): (&usize, &f64)| {
                 (slot, if patch.fixes { 1.0 } else { weight * update.gain_at(slot, false) })
             };
             let nodes: Vec<_> = patch.slots.iter().zip(&patch.weights).map(weigh).collect();
-            let forcing = Forcing::new(drive, stencil, &nodes, &patch.points, &patch.along);
+            let is_force = matches!(patch.boundary, Boundary::Robin { b: 1.0, .. });
+            let target = Target { place: patch.place, nodes: &nodes, points: &patch.points, is_force };
+            let forcing = Forcing::new(drive, stencil, &target, clock);
             match patch.boundary {
                 _ if patch.fixes => {
                     update.fixed.push((patch.slots.clone(), Some(forcing).filter(|values| !values.is_zero())))
@@ -186,18 +184,22 @@ impl<'a> Update<'a> {
     }
 
     pub fn moment(&self, step: usize) -> Moment<'_> {
-        let (t, dt) = (step as f64 * self.dt, self.dt);
-        let mut forces: Vec<Force> = self.forces.iter().map(|force| force.at(t, 1.0)).collect();
+        let dt = self.dt;
+        let mut forces: Vec<Force> = self.forces.iter().map(|force| force.at(step, dt, 1.0)).collect();
         // A difference, with the wall at rest up to the start, turns a jump in its velocity into the right impulse.
         for impulse in &self.impulses {
             let width = if step == 0 { dt } else { 2.0 * dt };
-            forces.push(impulse.at(t + dt, 1.0 / width));
-            forces.extend((step > 1).then(|| impulse.at(t - dt, -1.0 / width)));
+            forces.push(impulse.at(step + 1, dt, 1.0 / width));
+            forces.extend((step > 1).then(|| impulse.at(step - 1, dt, -1.0 / width)));
         }
         Moment {
             step,
             forces,
-            values: self.fixed.iter().map(|(_, values)| values.as_ref().map(|values| values.at(t + dt, 1.0))).collect(),
+            values: self
+                .fixed
+                .iter()
+                .map(|(_, values)| values.as_ref().map(|values| values.at(step + 1, dt, 1.0)))
+                .collect(),
         }
     }
 

@@ -10,12 +10,14 @@ use super::roughness::corner_disagreements;
 use crate::collocation::Front;
 use crate::config::points::Axis;
 use crate::formula::{Formula, TIME};
-use crate::method::{Cost, Method, time_and_memory};
-use crate::problem::{Boundary, Place, Problem, Term, short};
+use crate::method::{Cost, Method};
+use crate::problem::{Boundary, Narrow, Place, PointSource, Problem, Term, short, time_and_memory};
 use crate::run::{Experiment, Statement};
 
 /// What the process holds besides a solver: its code, its threads, and the points at which it scores and draws.
 const PROGRAM_BYTES: f64 = 5e7;
+/// The most point sources, and the most narrow parts, that get a line each.
+const LISTED: usize = 5;
 
 #[derive(Serialize)]
 pub struct Plan {
@@ -49,7 +51,7 @@ impl Estimate {
 impl Plan {
     /// All that can be said without a network.
     pub fn new(statement: &Statement) -> Self {
-        let problem = &statement.problem;
+        let problem = statement.problem.stated();
         Self {
             problem: [describe_problem(problem), describe_study(statement)].concat(),
             wavelengths: (0..problem.dimensions).map(|axis| problem.cycles(axis)).collect(),
@@ -61,6 +63,16 @@ impl Plan {
             estimates: Vec::new(),
             refusals: Vec::new(),
         }
+    }
+
+    pub fn add_reference(&mut self, cost: &crate::reference::Cost) {
+        let names = ["leapfrog solver, at least", "leapfrog solver, to its usual budget"];
+        let estimate = |index: usize| Estimate {
+            of: names[index],
+            seconds: cost.seconds[index],
+            bytes: PROGRAM_BYTES + cost.bytes[index],
+        };
+        self.estimates.extend((0..if cost.seconds[1] > cost.seconds[0] { 2 } else { 1 }).map(estimate));
     }
 
     pub fn add_network(&mut self, experiment: &Experiment) {
@@ -116,7 +128,7 @@ impl fmt::Display for Plan {
 fn describe_problem(problem: &Problem) -> Vec<String> {
     let frame = &problem.frame;
     let range = |formula: &Formula, place: Place, unit: f64| {
-        let values = formula.values(&problem.survey(place, 4096));
+        let values = formula.values(&[problem.survey(place, 4096), problem.landmarks(formula, place)].concat());
         let [low, high] =
             [f64::min, f64::max].map(|pick| short(unit * values.iter().copied().reduce(pick).unwrap_or(0.0)));
         if low == high { low } else { format!("{low} to {high}") }
@@ -162,6 +174,14 @@ fn describe_problem(problem: &Problem) -> Vec<String> {
             format!("an interface through {}", frame.describe(&surface.points[surface.points.len() / 2]))
         }),
     );
+    let place = |point: &PointSource| frame.describe_along(&point.position, 0..problem.dimensions);
+    lines.extend(problem.points.iter().take(LISTED).map(|point| format!("a point source at {}", place(point))));
+    if problem.points.len() > LISTED {
+        lines.push(format!("and {} more point sources", problem.points.len() - LISTED));
+    }
+    let mut alone: Vec<&Narrow> = problem.narrows.iter().filter(|narrow| narrow.detail.is_isolated).collect();
+    alone.sort_by(|a, b| a.detail.width().total_cmp(&b.detail.width()));
+    lines.extend(alone.iter().take(LISTED).map(|narrow| problem.describe_narrow(narrow)));
     lines
 }
 

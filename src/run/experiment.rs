@@ -66,9 +66,9 @@ impl Statement {
         Method::plan(&self.settings, &self.problem, Level::default()).map_err(|error| self.config.locate(error))
     }
 
-    /// Refuses a problem whose field could not be scored.
-    pub fn check_reference(&self) -> Result<()> {
-        Judge::new(&self.settings, &self.problem).map(drop).map_err(|error| self.config.locate(error))
+    /// Refuses a problem whose field could not be scored, and else says what the leapfrog solver will take.
+    pub fn check_reference(&self) -> Result<crate::reference::Cost> {
+        Judge::new(&self.settings, &self.problem).map(|judge| judge.cost()).map_err(|error| self.config.locate(error))
     }
 }
 
@@ -115,6 +115,11 @@ impl Experiment {
         let transform = Transform::new(&problem, &method)?;
         let mut notes: Vec<String> = transform.left_soft.iter().map(left_soft).collect();
         let fronts = transform.fronts;
+        if problem.spreads_points() {
+            notes.push(
+                "the network spreads each point over a third of a wavelength, and is scored against true points".into(),
+            );
+        }
         if !method.constraints.initial_velocity {
             notes.push("the initial velocity is not imposed, so the problem has many solutions".into());
         }

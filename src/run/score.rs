@@ -8,7 +8,7 @@ use crate::error::{Result, require};
 use crate::formula::{Formula, Point, TIME};
 use crate::norms::{relative_l2, rms};
 use crate::problem::{Condition, Measurements, Problem};
-use crate::reference::{Reading, Reference};
+use crate::reference::{Cost, Purpose, Reading, Reference};
 
 const ERROR_POINTS: usize = 1 << 15;
 const RESIDUAL_POINTS: usize = 1 << 13;
@@ -25,6 +25,9 @@ pub struct Score {
     /// "exact" or "leapfrog".
     pub reference: String,
     pub reference_error: f64,
+    /// What the leapfrog grid could not resolve, where that is the reference.
+    #[serde(default)]
+    pub unresolved: Vec<String>,
     /// Set when the exact solution given is not the leapfrog solver's: their relative distance.
     pub exact_disagreement: Option<f64>,
     /// Root mean squares, in the user's units.
@@ -54,13 +57,17 @@ impl<'a> Judge<'a> {
         Ok(Self { problem, reference: Reference::new(problem, &settings.reference)?, points, exact })
     }
 
+    pub fn cost(&self) -> Cost {
+        self.reference.cost()
+    }
+
     pub fn judge(&self, model: &Model, held_out: &Measurements) -> Result<(Score, Views)> {
         let (Self { problem, points, .. }, frame) = (self, &self.problem.frame);
         let (mut planes, pictured) = Views::lay_out(problem, model);
         let [pictured, held] = [&pictured, &held_out.points].map(|points| frame.to_points(points));
         let all = [&points[..], &pictured, &held].concat();
         let (found, leapfrog) =
-            (model.residuals(&Condition::field(), &all), self.reference.solve(&all, Reading::Field)?);
+            (model.residuals(&Condition::field(), &all), self.reference.solve(&all, Reading::Field, Purpose::Map)?);
         let ends = [points.len(), points.len() + pictured.len()];
         let [found, solved] =
             [&found, &leapfrog.values].map(|all| (&all[..ends[0]], &all[ends[0]..ends[1]], &all[ends[1]..]));
@@ -84,6 +91,7 @@ impl<'a> Judge<'a> {
                 / residuals.len() as f64,
             reference: if self.exact.is_some() { "exact" } else { "leapfrog" }.into(),
             reference_error,
+            unresolved: if self.exact.is_some() { Vec::new() } else { leapfrog.unresolved.clone() },
             exact_disagreement: Some(relative_l2(truth, solved.0))
                 .filter(|distance| *distance > 10.0 * leapfrog.error + 1e-4),
             field_size: rms(found.0) * frame.amplitude,

@@ -5,8 +5,8 @@ use crate::method::Decay;
 use crate::network::DeviceChoice;
 use crate::norms::relative_l2;
 use crate::problem::Condition;
-use crate::reference::{Reading, Reference};
-use crate::testing::{ROUGH, SOLVED, config, field, solved_in_2d};
+use crate::reference::{Purpose, Reading, Reference};
+use crate::testing::{NARROW, ROUGH, SOLVED, config, field, solved_in_2d};
 
 const QUICK_NETWORK: [&str; 2] = ["network.hidden=[12, 12]", "sampling={interior=300, boundary=60, initial=30}"];
 
@@ -29,6 +29,14 @@ fn the_automatic_method_solves_smooth_and_rough_problems_under_soft_and_hard_con
             let error = error(&[settings, &[constraints, "auto.tolerance=1e-5"][..]].concat(), exact);
             assert!(error < 5e-5, "{error} for {exact} with {constraints}");
         }
+    }
+}
+
+#[test]
+fn the_automatic_method_carries_impulses_and_points() {
+    for (settings, exact, bound) in NARROW {
+        let error = error(&[settings, &["auto.tolerance=1e-6"][..]].concat(), exact);
+        assert!(error < *bound, "{error} for {exact}");
     }
 }
 
@@ -120,8 +128,11 @@ fn errors_at_round_numbers(settings: &[&str], exact: &str) -> [f64; 2] {
     let sides: Vec<(usize, usize)> = problem.axes().into_iter().map(|axis| (axis, 21)).collect();
     let points = problem.frame.to_points(&problem.frame.grid(&sides, [0.0; 4]));
     let reference = Reference::new(&problem, &config(&["reference.tolerance=1e-4"]).settings.reference).unwrap();
-    [model.residuals(&Condition::field(), &points), reference.solve(&points, Reading::Field).unwrap().values]
-        .map(|found| relative_l2(&found, &field(&problem, exact).values(&points)))
+    [
+        model.residuals(&Condition::field(), &points),
+        reference.solve(&points, Reading::Field, Purpose::Map).unwrap().values,
+    ]
+    .map(|found| relative_l2(&found, &field(&problem, exact).values(&points)))
 }
 
 #[test]

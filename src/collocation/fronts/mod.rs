@@ -18,8 +18,9 @@ use crate::problem::{Boundary, Face, Place, Problem};
 use ray::{Ray, State, spatial};
 use series::{ORDER, Series};
 
-const NEGLIGIBLE: f64 = 1e-11;
-const MAX_FRONTS: usize = 3000;
+/// The size below which a front is dropped, and the most fronts at that size. Echoes multiply between many layers, and
+/// each costs time at every point, so the first of these that holds them all is taken. The last is cut off in time.
+const SELECTIONS: [(f64, usize); 5] = [(1e-11, 500), (1e-8, 500), (1e-6, 500), (1e-4, 3000), (1e-2, 3000)];
 
 pub struct Front {
     pub origin: Point,
@@ -35,6 +36,7 @@ pub struct Front {
 }
 
 /// A front as it sets out.
+#[derive(Clone)]
 struct Launch {
     layer: usize,
     /// 0 to the left and 1 to the right; also the end of its layer that it will reach.
@@ -51,29 +53,26 @@ struct Tracker<'a> {
     edges: Vec<f64>,
     /// For each layer and way.
     rays: Vec<[Ray; 2]>,
+    /// 1/ρ at the start and the end of each layer.
+    conductivities: Vec<[f64; 2]>,
+    /// How fast every front dies away at least. With damping it outruns the amplitude's growth upstream.
+    least_decay: f64,
+    /// The share of a front that its twin leaves, if the data have an impulse.
+    uncancelled: f64,
 }
 
 /// Every front within the time span. There are none to follow in more dimensions, or in a rough medium.
 pub fn trace(problem: &Problem) -> Vec<Front> {
     let Some(tracker) = (problem.dimensions == 1).then(|| Tracker::new(problem)).flatten() else { return Vec::new() };
-    // In order of time. Echoes that took different paths to the same place and time add up to one front.
-    let mut waiting: BTreeMap<_, Launch> = BTreeMap::new();
-    let (mut fronts, mut sent) = (Vec::new(), tracker.sent_by_data());
-    loop {
-        for launch in sent.drain(..) {
-            let key = ((launch.t * 1e12).round() as u64, launch.layer, launch.way, launch.x.to_bits());
-            waiting.entry(key).and_modify(|known| known.strength = known.strength + launch.strength).or_insert(launch);
-        }
-        let Some((_, launch)) = waiting.pop_first().filter(|_| fronts.len() < MAX_FRONTS) else { return fronts };
-        if let Some((front, arrival)) = tracker.follow(&launch) {
-            fronts.push(front);
-            if arrival < problem.extent[TIME] {
-                sent.extend(
-                    tracker.scatter(&launch, arrival).into_iter().map(|echo| Launch { primary: false, ..echo }),
-                );
-            }
+    let launches = tracker.sent_by_data();
+    let mut fronts = Vec::new();
+    for (negligible, most) in SELECTIONS {
+        fronts = tracker.follow_all(launches.clone(), negligible, most);
+        if fronts.len() < most {
+            break;
         }
     }
+    fronts
 }
 
 /// The time derivatives of `f` at `t`, on one side of any kink there.
@@ -96,7 +95,39 @@ impl<'a> Tracker<'a> {
         let rays = edges.windows(2).map(|ends| {
             Some([Ray::new(problem, -1.0, [ends[0], ends[1]])?, Ray::new(problem, 1.0, [ends[0], ends[1]])?])
         });
-        Some(Self { problem, rays: rays.collect::<Option<_>>()?, edges })
+        let rays: Vec<[Ray; 2]> = rays.collect::<Option<_>>()?;
+        let at_ends =
+            |(rays, ends): (&[Ray; 2], &[f64])| from_fn(|end| rays[0].value(&problem.density, ends[end]).recip());
+        let conductivities = rays.iter().zip(edges.windows(2)).map(at_ends).collect();
+        let damping = peak(&problem.damping.values(&problem.survey(Place::Start, 64)));
+        let least_decay = damping.max(PI * problem.slowest_speed);
+        let impulses = problem.narrows.iter().filter(|narrow| narrow.is_impulse(problem));
+        let uncancelled = impulses.map(|impulse| problem.spectrum.main * impulse.detail.width()).fold(1.0, f64::min);
+        Some(Self { problem, rays, edges, conductivities, least_decay, uncancelled })
+    }
+
+    /// In order of time. Echoes that took different paths to the same place and time add up to one front.
+    fn follow_all(&self, mut sent: Vec<Launch>, negligible: f64, most: usize) -> Vec<Front> {
+        let mut waiting: BTreeMap<_, Launch> = BTreeMap::new();
+        let mut fronts = Vec::new();
+        loop {
+            for launch in sent.drain(..) {
+                let key = ((launch.t * 1e12).round() as u64, launch.layer, launch.way, launch.x.to_bits());
+                waiting
+                    .entry(key)
+                    .and_modify(|known| known.strength = known.strength + launch.strength)
+                    .or_insert(launch);
+            }
+            let Some((_, launch)) = waiting.pop_first().filter(|_| fronts.len() < most) else { return fronts };
+            if let Some((front, arrival)) = self.follow(&launch, negligible) {
+                fronts.push(front);
+                if arrival < self.problem.extent[TIME] {
+                    sent.extend(
+                        self.scatter(&launch, arrival).into_iter().map(|echo| Launch { primary: false, ..echo }),
+                    );
+                }
+            }
+        }
     }
 
     /// What sets out when a front reaches the end of its layer.
@@ -131,6 +162,18 @@ impl<'a> Tracker<'a> {
         let at_start =
             |(x, layers): (f64, [usize; 2])| self.junction(layers, [x; 2], 0.0, [state(x, -1.0), state(x, 1.0)]);
         let mut launches: Vec<Launch> = within.chain(between).flat_map(at_start).collect();
+
+        // A point source opens a gap in the flux wherever its signal is rough, and at the start.
+        for edge in 1..self.rays.len() {
+            let x = self.edges[edge];
+            let push = problem.flux_at(x) / self.conductivities[edge][0];
+            let later = push.switches(TIME, problem.extent[TIME]).into_iter();
+            let jumps = later.map(|t| (t, taylor(&push, t, 1.0) - taylor(&push, t, -1.0)));
+            for (t, jump) in jumps.chain([(0.0, taylor(&push, 0.0, 1.0))]) {
+                let gap = State { flux: jump.integral(), ..State::default() };
+                launches.extend(self.junction([edge - 1, edge], [x; 2], t, [State::default(), gap]));
+            }
+        }
 
         let drive = |face: usize, t: f64, side: f64| {
             problem.faces[face].boundary.drive().map_or(Series::default(), |f| taylor(f, t, side))
@@ -189,10 +232,11 @@ impl<'a> Tracker<'a> {
 
     /// The two fronts that make u and ∇u/ρ agree between a left and a right side, at `x[0]` and `x[1]`.
     fn junction(&self, layers: [usize; 2], x: [f64; 2], t: f64, sides: [State; 2]) -> [Launch; 2] {
-        let per_density = |side: usize, state: State| State {
-            flux: state.flux * self.rays[layers[side]][side].value(&self.problem.density, x[side]).recip(),
-            ..state
+        // Within one layer, both sides have the same density.
+        let conductivity = |side: usize| {
+            if layers[0] == layers[1] && x[0] == x[1] { 1.0 } else { self.conductivities[layers[side]][1 - side] }
         };
+        let per_density = |side: usize, state: State| State { flux: state.flux * conductivity(side), ..state };
         let [left, right] = from_fn(|side| per_density(side, self.rays[layers[side]][side].at(x[side])));
         let [before, after] = from_fn(|side| per_density(side, sides[side]));
         let (value, flux) = (after.value - before.value, after.flux - before.flux);
@@ -203,17 +247,16 @@ impl<'a> Tracker<'a> {
     }
 
     /// The front, and when it reaches the end; `None` if it is too weak to matter.
-    fn follow(&self, launch: &Launch) -> Option<(Front, f64)> {
+    fn follow(&self, launch: &Launch, negligible: f64) -> Option<(Front, f64)> {
         let (problem, ray, strength) = (self.problem, &self.rays[launch.layer][launch.way], launch.strength.finite());
         let (omega, end) = (problem.spectrum.main, self.edges[launch.layer + launch.way]);
         let [first, last] = [launch.x, end].map(|x| ray.at(x).value * strength);
         let sizes: [f64; ORDER + 1] = from_fn(|p| first.0[p].abs().max(last.0[p].abs()) / omega.powi(p as i32));
-        let order = sizes.iter().position(|size| *size > NEGLIGIBLE).filter(|_| peak(&sizes).is_finite())?;
-        // The decay keeps the term near the field's size; with damping it also outruns the amplitude's growth upstream.
-        let damping = peak(&problem.damping.values(&problem.survey(Place::Start, 64)));
+        let order = sizes.iter().position(|size| *size > negligible).filter(|_| peak(&sizes).is_finite())?;
+        // The decay keeps the term near the field's size. The tall fronts from the two edges of an impulse all but cancel.
         let decay = (1..=ORDER)
-            .map(|p| omega * (sizes[p] / 8.0).powf(1.0 / p as f64))
-            .fold(damping.max(PI * problem.slowest_speed), f64::max);
+            .map(|p| omega * (self.uncancelled * sizes[p] / 8.0).powf(1.0 / p as f64))
+            .fold(self.least_decay, f64::max);
 
         // Σ b_p sᵖ/p! = e^(−κs) Σ β_m sᵐ up to the order that is followed.
         let factorial = |n: usize| (1..=n).product::<usize>() as f64;

@@ -35,6 +35,8 @@ pub struct Ray {
     pub amplitudes: [Formula; ORDER + 1],
     fluxes: [Formula; ORDER + 1],
     middle: f64,
+    /// At the ends of the layer, where nearly all fronts start and stop.
+    at_ends: Vec<(f64, State)>,
 }
 
 impl Ray {
@@ -50,7 +52,10 @@ impl Ray {
         }
         let slope = |p: usize| p.checked_sub(1).map_or(Formula::default(), |lower| amplitudes[lower].derivative(0));
         let fluxes = from_fn(|p| slope(p) - direction * &amplitudes[p] / speed);
-        Some(Self { middle: 0.5 * (ends[0] + ends[1]), delay: integral(1.0 / speed)?, amplitudes, fluxes })
+        let middle = ends[0].midpoint(ends[1]);
+        let mut ray = Self { middle, delay: integral(1.0 / speed)?, amplitudes, fluxes, at_ends: Vec::new() };
+        ray.at_ends = ends.map(|x| (x, ray.at(x))).into();
+        Some(ray)
     }
 
     /// `formula` at x, as it is within the layer.
@@ -59,6 +64,9 @@ impl Ray {
     }
 
     pub fn at(&self, x: f64) -> State {
+        if let Some((_, state)) = self.at_ends.iter().find(|(end, _)| *end == x) {
+            return *state;
+        }
         let series = |formulas: &[Formula; ORDER + 1]| Series(from_fn(|p| self.value(&formulas[p], x)));
         State { value: series(&self.amplitudes), flux: series(&self.fluxes) }
     }

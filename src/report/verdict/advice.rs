@@ -4,7 +4,7 @@ use crate::config::Config;
 use crate::config::schema::{Enforcement, Optimizer};
 use crate::method::Method;
 use crate::optimize::Stop;
-use crate::problem::Problem;
+use crate::problem::{Narrow, Problem};
 use crate::report::roughness::{corner_disagreements, rough_data};
 use crate::run::Summary;
 
@@ -75,6 +75,16 @@ impl Adviser<'_> {
         let mut advice: Vec<String> = floors
             .map(|table| format!("The network cannot see where `floor` jumps in [{table}]: write each jump as a comparison, such as `(x > 0.5)`."))
             .collect();
+        if self.problem.spreads_points() {
+            advice.push("The network can only spread these point sources: use `pinnwave fdm` for true points, or give each a `width`.".into());
+        }
+        let is_small = |narrow: &&Narrow| narrow.detail.is_isolated;
+        advice.extend(self.problem.narrows.iter().find(is_small).map(|narrow| {
+            format!(
+                "The network may not resolve {}; `pinnwave fdm` takes finer detail.",
+                self.problem.describe_narrow(narrow)
+            )
+        }));
         if !self.method.constraints.fronts {
             advice.extend(self.smoothing());
             let corners = corner_disagreements(self.problem);

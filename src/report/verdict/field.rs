@@ -24,6 +24,7 @@ pub fn findings(score: &Score, adviser: &Adviser) -> Vec<Finding> {
     if let Some(distance) = score.exact_disagreement {
         lines.push(Doubt(format!("[reference] exact is {distance:.1e} from the leapfrog solution, so it may not solve this problem. Check it.")));
     }
+    lines.extend(score.unresolved.iter().map(|reason| Doubt(format!("{reason} So the field is unchecked."))));
     if is_large(score.l2_bound.unwrap_or(own)) {
         lines.push(Doubt(format!(
             "The reference is too coarse to judge by: do not rely on the field. {}",

@@ -7,11 +7,9 @@ mod search;
 use crate::config::Config;
 use crate::method::Method;
 use crate::problem::Problem;
+use crate::reference::UNRELIABLE as LARGE;
 use crate::run::Summary;
 use advice::Adviser;
-
-/// A relative error above this is called large.
-const LARGE: f64 = 2e-2;
 
 /// One line of a verdict.
 pub enum Finding {
