@@ -37,9 +37,12 @@ pub fn sites(output: &FieldOutput, frame: &Frame, nodes: Option<Vec<usize>>) -> 
     }
     let (dimensions, whole) = (frame.space().len(), output.snapshots.is_empty() && !output.peak);
     let usual = if whole { [401, 81, 31] } else { [1001, 101, 41] }[dimensions - 1];
-    let mut nodes = nodes.unwrap_or_else(|| {
-        [vec![usual; dimensions], vec![if output.sensors.is_some() { frame.samples() } else { usual }]].concat()
-    });
+    let usual_nodes = || {
+        let nodes = vec![usual; dimensions];
+        let levels = if output.sensors.is_some() { frame.samples() } else { grid_levels(frame, usual, whole) };
+        [nodes, vec![levels]].concat()
+    };
+    let mut nodes = nodes.unwrap_or_else(usual_nodes);
     let levels = nodes.pop().unwrap_or(usual);
     let sensors = output
         .sensors
@@ -67,6 +70,21 @@ pub fn sites(output: &FieldOutput, frame: &Frame, nodes: Option<Vec<usize>>) -> 
         Some(table) => Sites::product(frame, table.points, None, times),
         None => Sites::product(frame, grid(), Some(nodes), times),
     })
+}
+
+/// The times of a grid with `usual` nodes along each space axis: as many, or more if the field needs them.
+fn grid_levels(frame: &Frame, usual: usize, is_recorded: bool) -> usize {
+    // Four to a period of the finest detail, in a multiple of the usual steps so that the usual times are among them.
+    let steps = ((4.0 * frame.periods) as usize).max(1).next_multiple_of(usual - 1);
+    let most = MAX_GRID_POINTS / usual.pow(frame.space().len() as u32) - 1;
+    if steps > most && is_recorded {
+        say(format!(
+            "warning: {} times cannot resolve this field, which needs {}; use --sensors, --snapshots or --peak",
+            most + 1,
+            steps + 1
+        ));
+    }
+    steps.min(most) + 1
 }
 
 fn snapshot_time(frame: &Frame, typed: &str) -> Result<f64> {

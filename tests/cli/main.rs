@@ -5,6 +5,7 @@ mod checking;
 mod fields;
 mod inverse;
 mod manual;
+mod outputs;
 mod reports;
 mod resuming;
 mod stored;
