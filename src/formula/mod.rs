@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 pub use function::Function;
 pub use interval::Interval;
-pub use parse::{Names, leading_number, parse};
+pub use parse::{Names, is_pi, leading_number, parse};
 pub use program::Program;
 
 /// x, y, z and t. Axes that a problem lacks stay 0.

@@ -132,23 +132,30 @@ impl<'a> Parser<'a> {
         if length == 0 {
             return Err(self.fault("expected a number, a name or `(`"));
         }
-        let mut fault = self.fault("");
+        let fault = self.fault("");
         let name = self.take(length);
-        let lower = name.to_lowercase();
-        if self.accept(&["("]).is_some() {
+        if !is_field(name) && self.accept(&["("]).is_some() {
             let arguments = self.arguments()?;
-            return call(&lower, arguments).map_err(|problem| SyntaxError { problem, ..fault });
+            return call(&name.to_lowercase(), arguments).map_err(|problem| SyntaxError { problem, ..fault });
         }
-        match (self.names.get(name), lower.as_str()) {
-            (Some(value), _) => Ok(value.clone()),
-            (None, "pi" | "π") => Ok(PI.into()),
-            (None, _) if name == "e" => Ok(E.into()),
-            (None, _) => {
-                let known = self.names.keys().map(String::as_str).chain(["pi"]);
-                fault.problem =
-                    format!("unknown name `{name}`; define it under [constants], or {}", suggest(name, known));
-                Err(SyntaxError { unknown_name: Some(name.to_owned()), ..fault })
-            }
+        match self.names.get(name) {
+            Some(value) => Ok(value.clone()),
+            None if is_pi(name) => Ok(PI.into()),
+            None if name == "e" => Ok(E.into()),
+            None => Err(SyntaxError { problem: self.explain_unknown(name), unknown_name: Some(name.into()), ..fault }),
+        }
+    }
+
+    /// A constant in place of the field or of an axis would make the formula valid, and wrong.
+    fn explain_unknown(&self, name: &str) -> String {
+        let choices = suggest(name, self.names.keys().map(String::as_str).chain(["pi"]));
+        if is_field(name) {
+            let remedy = "`damping` gives a term in u_t, and a `robin` face one in u on the boundary";
+            format!("`{name}` is the field being solved for, and no formula can depend on it; {remedy}")
+        } else if ["x", "y", "z", "t"].contains(&name) {
+            format!("unknown name `{name}`: this value cannot vary along such an axis; {choices}")
+        } else {
+            format!("unknown name `{name}`; define it under [constants], or {choices}")
         }
     }
 
@@ -163,6 +170,16 @@ impl<'a> Parser<'a> {
     fn close(&mut self) -> Result<(), SyntaxError> {
         self.accept(&[")"]).map(drop).ok_or_else(|| self.fault("expected `)` or an operator; write products with `*`"))
     }
+}
+
+pub fn is_pi(name: &str) -> bool {
+    ["pi", "π"].contains(&name.to_lowercase().as_str())
+}
+
+/// u, or one of its derivatives such as u_tt.
+fn is_field(name: &str) -> bool {
+    let is_axes = |axes: &str| !axes.is_empty() && axes.chars().all(|axis| "xyzrt".contains(axis));
+    name == "u" || name.strip_prefix("u_").is_some_and(is_axes)
 }
 
 fn call(name: &str, arguments: Vec<Formula>) -> Result<Formula, String> {
