@@ -10,7 +10,7 @@ fn random_products_of_units_have_the_product_of_their_sizes_and_dimensions() {
     let units = [
         ("mm", 1e-3, Dimension::LENGTH),
         ("µs", 1e-6, Dimension::TIME),
-        ("kHz", 1e3, Dimension::RATE),
+        ("kHz", 1e3, Dimension::FREQUENCY),
         ("bar", 1e5, Dimension::PRESSURE),
     ];
     let mut random = Random::seed_from_u64(1);

@@ -1,27 +1,59 @@
 //! Quantities such as "1500 m/s", in SI.
 
+use std::f64::consts::{LN_10, TAU};
 use std::fmt;
 
 use crate::formula::leading_number;
 
-/// Powers of the metre, the second and the kilogram.
+/// Powers of the metre, the second and the kilogram, and then of the cycle, the radian and the neper.
+/// SI takes those three for 1, and so cannot tell 1 Hz from 1 rad/s.
 #[derive(Clone, Copy, PartialEq, Debug)]
-pub struct Dimension([i32; 3]);
+pub struct Dimension([i32; 6]);
 
 impl Dimension {
-    pub const LENGTH: Self = Self([1, 0, 0]);
-    pub const TIME: Self = Self([0, 1, 0]);
-    pub const RATE: Self = Self([0, -1, 0]);
-    pub const FREQUENCY: Self = Self::RATE;
-    pub const SPEED: Self = Self([1, -1, 0]);
-    pub const DENSITY: Self = Self([-3, 0, 1]);
-    pub const PRESSURE: Self = Self([-1, -2, 1]);
-    pub const LOSS: Self = Self([-1, 0, 0]);
-    pub const NONE: Self = Self([0, 0, 0]);
+    pub const LENGTH: Self = Self::of(1, 0, 0);
+    pub const TIME: Self = Self::of(0, 1, 0);
+    /// That of the damping γ, at which a wave loses energy.
+    pub const RATE: Self = Self::of(0, -1, 0);
+    pub const FREQUENCY: Self = Self([0, -1, 0, 1, 0, 0]);
+    pub const ANGULAR_FREQUENCY: Self = Self([0, -1, 0, 0, 1, 0]);
+    /// A loss of amplitude with time.
+    pub const DECAY: Self = Self([0, -1, 0, 0, 0, 1]);
+    pub const SPEED: Self = Self::of(1, -1, 0);
+    pub const DENSITY: Self = Self::of(-3, 0, 1);
+    pub const PRESSURE: Self = Self::of(-1, -2, 1);
+    pub const LOSS: Self = Self([-1, 0, 0, 0, 0, 1]);
+    pub const NONE: Self = Self::of(0, 0, 0);
+    const ANGLE: Self = Self([0, 0, 0, 0, 1, 0]);
+    const WAVENUMBER: Self = Self([-1, 0, 0, 0, 1, 0]);
+    /// The logarithm of a ratio of amplitudes.
+    pub const LEVEL: Self = Self([0, 0, 0, 0, 0, 1]);
+
+    const fn of(metres: i32, seconds: i32, kilograms: i32) -> Self {
+        Self([metres, seconds, kilograms, 0, 0, 0])
+    }
 
     /// This dimension times `other` to the `power`.
     pub fn times(self, other: Self, power: i32) -> Self {
         Self(std::array::from_fn(|i| self.0[i] + power * other.0[i]))
+    }
+
+    /// What turns a quantity of this dimension into the `wanted` one, if it can stand for that.
+    pub fn factor_to(self, wanted: Self) -> Option<f64> {
+        match (self, wanted) {
+            // ω = 2πf
+            (Self::ANGULAR_FREQUENCY, Self::FREQUENCY) => Some(1.0 / TAU),
+            // Under u_tt + γ u_t the amplitude falls as exp(−γt/2).
+            (Self::DECAY, Self::RATE) => Some(2.0),
+            (Self::DECAY, Self::FREQUENCY) | (Self::WAVENUMBER, Self::LOSS) => None,
+            (Self::ANGLE | Self::LEVEL, Self::NONE) => None,
+            _ => (self.0[..3] == wanted.0[..3]).then_some(1.0),
+        }
+    }
+
+    /// Whether numbers of the two dimensions can be compared as they are.
+    pub fn agrees_with(self, other: Self) -> bool {
+        self.factor_to(other) == Some(1.0) && other.factor_to(self) == Some(1.0)
     }
 }
 
@@ -30,13 +62,18 @@ impl fmt::Display for Dimension {
         let text = match *self {
             Self::LENGTH => "a length (m)",
             Self::TIME => "a time (s)",
-            Self::RATE => "a frequency or rate (Hz, 1/s)",
+            Self::RATE | Self::FREQUENCY => "a frequency or rate (Hz, 1/s)",
+            Self::ANGULAR_FREQUENCY => "an angular frequency (rad/s)",
+            Self::DECAY => "a loss with time (dB/us, Np/s)",
             Self::SPEED => "a speed (m/s)",
             Self::DENSITY => "a density (kg/m^3)",
             Self::PRESSURE => "a pressure (Pa)",
             Self::LOSS => "a loss with distance (dB/cm, Np/m)",
-            Self::NONE => "a pure number",
-            Self([m, s, kg]) => return write!(f, "a quantity in m^{m} s^{s} kg^{kg}"),
+            Self::WAVENUMBER => "a wavenumber (rad/m)",
+            Self::ANGLE => "an angle (rad)",
+            Self::LEVEL => "a level (dB, Np)",
+            Self([0, 0, 0, ..]) => "a pure number",
+            Self([m, s, kg, ..]) => return write!(f, "a quantity in m^{m} s^{s} kg^{kg}"),
         };
         f.write_str(text)
     }
@@ -46,14 +83,14 @@ impl fmt::Display for Dimension {
 const UNITS: [(&str, i32, Dimension); 10] = [
     ("m", 0, Dimension::LENGTH),
     ("s", 0, Dimension::TIME),
-    ("g", -3, Dimension([0, 0, 1])),
-    ("Hz", 0, Dimension::RATE),
+    ("g", -3, Dimension::of(0, 0, 1)),
+    ("Hz", 0, Dimension::FREQUENCY),
     ("Pa", 0, Dimension::PRESSURE),
     ("bar", 5, Dimension::PRESSURE),
-    ("N", 0, Dimension([1, -2, 1])),
-    ("rad", 0, Dimension::NONE),
-    ("Np", 0, Dimension::NONE),
-    ("dB", 0, Dimension::NONE),
+    ("N", 0, Dimension::of(1, -2, 1)),
+    ("rad", 0, Dimension::ANGLE),
+    ("Np", 0, Dimension::LEVEL),
+    ("dB", 0, Dimension::LEVEL),
 ];
 const PREFIXES: [(&str, i32); 11] = [
     ("", 0),
@@ -79,10 +116,13 @@ pub struct Unit {
 }
 
 impl Unit {
+    /// Leaves a number as it is.
+    pub const ONE: Self = Self { decade: 0, decibels: 0, dimension: Dimension::NONE };
+
     /// Reads `kg/m^3`, `m s^-1`, `1/s` and the like. Letter case matters: mHz is not MHz.
     pub fn parse(text: &str) -> Option<Self> {
         let text = text.replace('²', "^2").replace('³', "^3").replace("**", "^");
-        let mut unit = Self { decade: 0, decibels: 0, dimension: Dimension::NONE };
+        let mut unit = Self::ONE;
         for (part, product) in text.split('/').enumerate() {
             for factor in product.split([' ', '*', '·']).filter(|factor| !["", "1"].contains(factor)) {
                 let (symbol, power) =
@@ -93,7 +133,7 @@ impl Unit {
                     let prefix = PREFIXES.iter().find(|(prefix, _)| symbol.strip_suffix(name) == Some(prefix))?;
                     Some((prefix.1 + decade, *dimension))
                 })?;
-                let decibels = unit.decibels + if symbol == "dB" { power } else { 0 };
+                let decibels = unit.decibels + if symbol.ends_with("dB") { power } else { 0 };
                 unit = Self {
                     decibels,
                     decade: unit.decade + power * decade,
@@ -106,7 +146,7 @@ impl Unit {
 
     pub fn to_si(self, number: f64) -> f64 {
         // Dividing by an exact power of ten makes "30 mm" the same number as 0.03.
-        let number = number * (std::f64::consts::LN_10 / 20.0).powi(self.decibels);
+        let number = number * (LN_10 / 20.0).powi(self.decibels);
         let scale = 10f64.powi(self.decade.abs());
         if self.decade < 0 { number / scale } else { number * scale }
     }
@@ -131,8 +171,8 @@ mod tests {
             ("30 mm", 0.03, Dimension::LENGTH),
             ("-2.5cm", -0.025, Dimension::LENGTH),
             ("19 µs", 19e-6, Dimension::TIME),
-            ("3 MHz", 3e6, Dimension::RATE),
-            ("3 mHz", 3e-3, Dimension::RATE),
+            ("3 MHz", 3e6, Dimension::FREQUENCY),
+            ("3 mHz", 3e-3, Dimension::FREQUENCY),
             ("4 1/ms", 4e3, Dimension::RATE),
             ("1.5 mm/us", 1500.0, Dimension::SPEED),
             ("343 m s^-1", 343.0, Dimension::SPEED),

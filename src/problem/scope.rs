@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::config::schema::Value;
 use crate::config::units::{Dimension, Unit, split_quantity};
 use crate::error::{Error, Result, require};
-use crate::formula::{Formula, Names, parse};
+use crate::formula::{Formula, Names, is_pi, parse};
 
 const MAX_CONSTANTS: usize = 1000;
 
@@ -14,6 +14,8 @@ pub struct Scope {
     names: Names,
     /// Of the constants that were given with a unit.
     dimensions: BTreeMap<String, Dimension>,
+    /// Of the constants that are in rad/s or Np/s, or are made from one that is.
+    origins: BTreeMap<String, Dimension>,
 }
 
 impl Scope {
@@ -40,6 +42,7 @@ impl Scope {
                 } else {
                     let number = scope.number(&key, &constants[&name], None)?;
                     scope.dimensions.extend(scope.dimension(&constants[&name]).map(|found| (name.clone(), found)));
+                    scope.origins.extend(scope.origin(&constants[&name]).map(|found| (name.clone(), found)));
                     scope.names.insert(name, number.into());
                     waiting.pop();
                 }
@@ -59,9 +62,30 @@ impl Scope {
     }
 
     pub fn formula(&self, key: &str, value: &Value, expected: Option<Dimension>) -> Result<Formula> {
-        if let (Some(found), Some(expected)) = (self.dimension(value), expected) {
-            require(found == expected, key, format!("{value} is {found}; give {expected}"))?;
+        let factor = expected.map_or(Ok(1.0), |expected| self.conversion(key, value, expected))?;
+        Ok(self.as_typed(key, value)? * factor)
+    }
+
+    /// What `value` must be multiplied by to be of the `expected` dimension, as rad/s must to be a frequency.
+    fn conversion(&self, key: &str, value: &Value, expected: Dimension) -> Result<f64> {
+        let refuse = |message: String| Error::setting(key, message);
+        match (self.dimension(value), self.origin(value)) {
+            (Some(found), _) => {
+                found.factor_to(expected).ok_or_else(|| refuse(format!("{value} is {found}; give {expected}")))
+            }
+            // The formula's bare numbers may or may not be that conversion.
+            (None, Some(origin)) if origin.factor_to(expected).is_some_and(|factor| factor != 1.0) => {
+                let remedy = format!("name that constant alone, or give it as {expected}");
+                Err(refuse(format!("{value} is made from {origin}, so its own unit is unclear; {remedy}")))
+            }
+            _ => Ok(1.0),
         }
+    }
+
+    fn as_typed(&self, key: &str, value: &Value) -> Result<Formula> {
+        let level = "write it as a ratio or a quantity: 6 dB is a factor of 2, and 120 dB in air is \"20 Pa\"";
+        let is_decibels = self.dimension(value) == Some(Dimension::LEVEL) && value.to_string().contains("dB");
+        require(!is_decibels, key, format!("decibels serve only in a loss such as dB/cm; {level}"))?;
         match value {
             Value::Integer(number) => Ok((*number as f64).into()),
             Value::Float(number) => Ok((*number).into()),
@@ -87,6 +111,18 @@ impl Scope {
     pub(super) fn positive(&self, key: &str, value: &Value, expected: Dimension) -> Result<f64> {
         let number = self.number(key, value, Some(expected))?;
         require(number > 0.0, key, "give a number above 0").map(|()| number)
+    }
+
+    /// rad/s or Np/s, if `value` is in that unit, or is a formula that does not show what became of it.
+    fn origin(&self, value: &Value) -> Option<Dimension> {
+        if let Some(found) = self.dimension(value) {
+            return [Dimension::ANGULAR_FREQUENCY, Dimension::DECAY].contains(&found).then_some(found);
+        }
+        let words: Vec<&str> = value.as_str()?.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
+        // Whoever writes `w/(2*pi)` has done the conversion.
+        let has_pi = words.iter().any(|word| is_pi(word));
+        let mut origins = words.iter().filter_map(|word| self.origins.get(*word).copied());
+        origins.find(|origin| !(has_pi && *origin == Dimension::ANGULAR_FREQUENCY))
     }
 
     /// Known for a quantity, and for products and quotients of constants with units.
