@@ -7,9 +7,11 @@ use std::time::Instant;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
-use crate::config::points::Wanted;
+use crate::config::points::{Measured, Wanted, sensor_positions};
 use crate::config::units::{Unit, split_quantity};
 use crate::config::{Config, Override, examples};
+use crate::files::array::unpack;
+use crate::files::tests::{npy, npy_of, npz};
 use crate::formula::{Formula, Names, parse};
 use crate::network::DeviceChoice;
 use crate::run::Experiment;
@@ -54,6 +56,9 @@ const PIECES: &[&str] = &[
     "unknown",
     "guess",
     "true",
+    "# ",
+    "_",
+    "\r",
 ];
 
 /// One to three cuts, insertions and repeats, with pieces of any seed.
@@ -105,7 +110,7 @@ fn formulas() {
 
 #[test]
 fn units() {
-    let seeds = ["1500 m/s", "-1.85 g/cm³", "343 m s^-1", "4 1/ms", "0.5 dB/cm", "2e3 µs", "2 N/m**2"];
+    let seeds = ["1500 m/s", "-1.85 g/cm³", "343 m s^-1", "4 1/ms", "0.5 dB/cm", "2e3 µs", "2 N/m**2", "3e6 rad/s"];
     fuzz(&seeds, 20_000, |text| {
         split_quantity(text).and_then(|(number, unit)| Some(Unit::parse(unit)?.to_si(number))).is_some()
     });
@@ -118,10 +123,43 @@ fn tables() {
         "x,t,u\n0.5,0.25,-3\n1,0,1e3\n",
         "Run 7\n\nU [kPa];T (ms);name;x\n1,250;500;\"a;b\";0,5\n;;\n",
         "# x\tt\tu\n0\t1\t−2,5\n",
+        "name,x_m,Time (sec),p\n,m,s,kPa\n# a note\na,1,0,2\n",
+        "# x [m]  t  u\n 0.5  0.25 -3\n",
+        "5e-01 2.5e-01 -3e+00\n",
     ];
     fuzz(&seeds, 20_000, |text| {
-        let table = Wanted { axes: &frame.axes, measured: true }.of_text(text);
+        let table = Wanted { axes: &frame.axes, measured: Measured::ColumnU, field: None }.of_text(text);
         table.inspect(|table| assert_eq!(table.points.len(), table.values.len())).is_ok()
+    });
+}
+
+/// A table with a column for each sensor, and after a form feed the table of their positions.
+#[test]
+fn traces() {
+    let frame = crate::testing::problem(&[]).frame;
+    let seeds = ["time,s1,s2 [kPa]\n0,1,2\n2,3,4\n\x0cname,x\ns2,1\ns1,0\n", "t;a\nms;Pa\n0,5;1\n\x0cx\n0,5\n"];
+    fuzz(&seeds, 3000, |text| {
+        let (traces, sensors) = text.split_once('\x0c').unwrap_or_default();
+        let wanted = Wanted { axes: &frame.axes[1..], measured: Measured::EachSensor, field: None };
+        let (Ok(traces), Ok(sensors)) = (wanted.of_text(traces), Wanted::points(frame.space()).of_text(sensors)) else {
+            return false;
+        };
+        let positions = sensor_positions(&traces.measured, &sensors);
+        positions.inspect(|positions| assert_eq!(positions.len() * traces.points.len(), traces.values.len())).is_ok()
+    });
+}
+
+/// Each character stands for a byte.
+#[test]
+fn arrays() {
+    let frame = crate::testing::problem(&[]).frame;
+    let list = || npy_of("(2,)", &[0.5, 1.0]);
+    let files =
+        [npy(">i2", "(1, 2)", &[0, 1, 0, 0]), npy("<f2", "(1, 3)", &[0; 6]), npz(&[("x", list()), ("t", list())])];
+    let seeds = files.map(|bytes| bytes.into_iter().map(char::from).collect::<String>());
+    fuzz(&seeds.each_ref().map(String::as_str), 3000, |text| {
+        let arrays = unpack(text.chars().map(|character| character as u8).collect(), 1 << 20);
+        arrays.is_ok_and(|arrays| Wanted::points(&frame.axes).of_arrays(&arrays).is_ok())
     });
 }
 

@@ -11,7 +11,7 @@ use crate::config::units::Dimension;
 use crate::error::{Error, Result};
 use crate::formula::{Point, TIME};
 use crate::problem::{Frame, Scope};
-use crate::report::field::{Sites, images_folder, is_vtk};
+use crate::report::field::{Sites, check_ending, images_folder, is_vtk};
 use crate::run::folder::{Entry, Folder};
 
 const MAX_GRID_POINTS: usize = 20_000_000;
@@ -19,6 +19,7 @@ const MAX_GRID_POINTS: usize = 20_000_000;
 /// Reads the points, once it is known that the answer has somewhere to go.
 /// `nodes` is the user's own grid, if there is one, with the time levels last.
 pub fn sites(output: &FieldOutput, frame: &Frame, nodes: Option<Vec<usize>>) -> Result<Sites> {
+    output.out.as_deref().map_or(Ok(()), check_ending)?;
     let targets = output.out.iter().flat_map(|out| [Some(out.clone()), images_folder(out)]).flatten();
     let is_taken = |out: &PathBuf| out.metadata().is_ok_and(|found| found.is_dir() || found.len() > 0);
     if let Some(out) = targets.filter(|_| !output.force).find(is_taken) {
@@ -33,7 +34,7 @@ pub fn sites(output: &FieldOutput, frame: &Frame, nodes: Option<Vec<usize>>) -> 
         ));
     }
     if let Some(path) = &output.points {
-        return points::read(path, Wanted { axes: &frame.axes, measured: false }).map(Sites::Table);
+        return points::read(path, Wanted::points(&frame.axes)).map(Sites::Table);
     }
     let (dimensions, whole) = (frame.space().len(), output.snapshots.is_empty() && !output.peak);
     let usual = if whole { [401, 81, 31] } else { [1001, 101, 41] }[dimensions - 1];
@@ -41,11 +42,7 @@ pub fn sites(output: &FieldOutput, frame: &Frame, nodes: Option<Vec<usize>>) -> 
         [vec![usual; dimensions], vec![if output.sensors.is_some() { frame.samples() } else { usual }]].concat()
     });
     let levels = nodes.pop().unwrap_or(usual);
-    let sensors = output
-        .sensors
-        .as_ref()
-        .map(|path| points::read(path, Wanted { axes: frame.space(), measured: false }))
-        .transpose()?;
+    let sensors = output.sensors.as_ref().map(|path| points::read(path, Wanted::points(frame.space()))).transpose()?;
     let shape = sensors.as_ref().map_or(nodes.clone(), |table| vec![table.points.len()]);
     let count = shape
         .iter()

@@ -14,13 +14,18 @@ pub struct Input {
     pub copy: String,
 }
 
+/// Whether the text at `key` is a path.
+pub(super) fn names_file(key: &str) -> bool {
+    key == "data.sensors" || key.ends_with(".file") && !key.starts_with("constants.")
+}
+
 impl Config {
     /// The table as it reads beside copies of its files, and those files.
     pub fn self_contained(&self) -> (Table, Vec<Input>) {
         let (mut table, mut inputs) = (self.table.clone(), Vec::new());
         let visited = visit(&mut table, &mut |key, value| {
-            let owner = key.strip_suffix(".file").filter(|_| !key.starts_with("constants."));
-            if let (Some(owner), Value::String(name)) = (owner, value) {
+            if let (true, Value::String(name)) = (names_file(key), value) {
+                let owner = key.trim_end_matches(".file");
                 let extension = Path::new(name).extension().unwrap_or("txt".as_ref()).display();
                 let copy = format!("input.{owner}.{extension}");
                 let path = self.settings.folder.join(std::mem::replace(name, copy.clone()));

@@ -125,7 +125,7 @@ tables! {
             redraw: Option<usize>,
             adaptive: Option<bool>,
         }
-        struct Data { file: Option<String>, holdout: Option<f64> }
+        struct Data { file: Option<String>, sensors: Option<String>, holdout: Option<f64> }
         struct UnknownMap { unknown: bool, guess: Option<Value>, spacing: Option<Value>, r#where: Option<Value> }
     }
     required {

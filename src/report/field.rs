@@ -31,6 +31,19 @@ pub enum Sites {
     },
 }
 
+/// Refuses a file whose ending promises a format that is not written. One with no ending, a pipe and a device get CSV.
+pub fn check_ending(path: &Path) -> Result<()> {
+    let is_stream = path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir());
+    let is_written = is_vtk(path) || has_extension(path, "csv") || has_extension(path, "npy");
+    match path.extension() {
+        Some(ending) if !is_written && !is_stream => {
+            let remedy = "end the name in .csv, .npy, .vti or .pvd";
+            Err(Error::input("--out", format!("a field is not written as .{}; {remedy}", ending.display())))
+        }
+        _ => Ok(()),
+    }
+}
+
 /// Whether the file is of a kind that holds a grid only.
 pub fn is_vtk(path: &Path) -> bool {
     has_extension(path, "vti") || has_extension(path, "pvd")

@@ -118,3 +118,40 @@ fn the_field_is_nan_beyond_a_curved_wall() {
         assert!(values[0].is_nan() && values[1].abs() < 1e-6, "{values:?}");
     }
 }
+
+#[test]
+fn an_ending_that_is_not_written_is_refused() {
+    let desk = Desk::new();
+    desk.assert_refuses("fdm string.toml --out x.png", "--out: a field is not written as .png; end the name in .csv");
+    assert!(!desk.has("x.png"));
+    let csv = desk.stdout("fdm string.toml --points points.csv");
+    for name in ["plain", "LOUD.CSV"] {
+        desk.stdout(&format!("fdm string.toml --points points.csv --out {name}"));
+        assert_eq!(desk.text(name), csv);
+    }
+    #[cfg(unix)]
+    assert_eq!(desk.stdout("fdm string.toml --points points.csv --out /dev/stdout"), csv);
+}
+
+#[test]
+fn text_that_is_not_utf8_is_refused_with_the_way_to_save_it() {
+    let desk = Desk::new();
+    desk.write("points.csv", b"name,x,t\nM\xfcller,0,0\n");
+    desk.assert_refuses("fdm string.toml --points points.csv", "points.csv: is not UTF-8 text; save it again as UTF-8");
+}
+
+#[test]
+fn a_recording_with_a_column_for_each_sensor_gives_the_speed_and_moves_with_its_run() {
+    let desk = Desk::new();
+    let mode = |x: f64, t: f64| (std::f64::consts::PI * x).sin() * (std::f64::consts::TAU * t).cos();
+    let row = |ms: i32| format!("{ms},{},{}\n", mode(0.3, f64::from(ms) / 1e3), mode(0.6, f64::from(ms) / 1e3));
+    desk.write("scope.csv", format!("Time,near,far\nms,,\n{}", (-200..1300).step_by(20).map(row).collect::<String>()));
+    desk.write("receivers.csv", "name,x\nfar,0.6\nnear,0.3\n");
+    let train = "train string.toml --set medium.speed={guess=1.9} --set data.file=scope.csv --out run";
+    desk.assert_refuses(train, "add `sensors = ");
+    let summary = desk.json(&format!("{train} --set data.sensors=receivers.csv"));
+    assert_close(&[summary["inferred"]["medium.speed"].as_f64().unwrap()], &[2.0], 1e-5);
+    let elsewhere = Desk::new();
+    std::fs::rename(desk.0.path().join("run"), elsewhere.0.path().join("moved")).unwrap();
+    assert!(elsewhere.stdout("check moved/input.toml").contains("Plan"));
+}

@@ -1,13 +1,15 @@
 //! Reading with a limit, and writing all or nothing.
 
+pub mod array;
+#[cfg(test)]
+pub mod tests;
+
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
 
-use ndarray::ArrayD;
-use ndarray_npy::{ReadNpyExt, ViewNpyExt};
-
 use crate::error::{Error, Result};
+pub use array::read_array;
 
 /// The ending of a file that is still being written.
 pub const DRAFT: &str = ".part";
@@ -28,28 +30,16 @@ pub fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>, String> {
 /// Follows a byte-order mark, and takes UTF-8 without one.
 pub fn read_text(path: &Path, limit: u64) -> Result<String> {
     let bytes = read_bytes(path, limit).map_err(|message| Error::input(path.display(), message))?;
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    if is_malformed {
+        let remedy = "save it again as UTF-8, which Excel calls \"CSV UTF-8\"";
+        return Err(Error::input(path.display(), format!("is not UTF-8 text; {remedy}")));
+    }
+    Ok(text.into_owned())
 }
 
 pub fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
-}
-
-/// A .npy array of any real type. The error is a message with its remedy.
-pub fn read_array(path: &Path, limit: u64) -> Result<ArrayD<f64>, String> {
-    let bytes = read_bytes(path, limit)?;
-    // Reading allocates what the header claims, and a view first checks that claim against the length.
-    macro_rules! first_of {
-        ($($element:ty),*) => {
-            None$(.or_else(|| match ndarray::ArrayViewD::<$element>::view_npy(&bytes) {
-                Err(ndarray_npy::ViewNpyError::MissingBytes(_)) => None,
-                _ => Some(ArrayD::<$element>::read_npy(&bytes[..]).ok()?.mapv(f64::from)),
-            }))*
-        };
-    }
-    let wide = || Some(ndarray::ArrayViewD::<i64>::view_npy(&bytes).ok()?.mapv(|entry| entry as f64));
-    let array = first_of!(f64, f32, i32, i16, u16, u8).or_else(wide);
-    array.ok_or_else(|| "not a .npy array of real numbers; save it with numpy.save".into())
 }
 
 /// The file appears whole or not at all, even if the disk fills or the power fails.
