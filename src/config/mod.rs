@@ -80,7 +80,8 @@ impl Config {
     pub fn settings_at(&self, values: &[f64]) -> Result<(Settings, Unknowns)> {
         let mut table = self.table.clone();
         let unknowns = Unknowns::replace(&mut table, values)?;
-        Ok((Settings { folder: self.settings.folder.clone(), ..deserialize("", table.into())? }, unknowns))
+        let settings = deserialize("", table.into()).map_err(|error| unknowns.explain(error))?;
+        Ok((Settings { folder: self.settings.folder.clone(), ..settings }, unknowns))
     }
 
     /// Adds to a bad setting its file and line, or the override that made it.

@@ -2,6 +2,7 @@
 
 use toml::{Table, Value};
 
+use super::inputs::names_file;
 use super::schema::{Guess, UnknownMap};
 use super::units::{Unit, split_quantity};
 use super::{deserialize, visit};
@@ -9,6 +10,8 @@ use crate::error::{Error, Result, require};
 
 const MAX_CONSTANTS: usize = 32;
 const TABLES: [&str; 5] = ["constants", "medium", "initial", "boundary", "source"];
+const NO_FUNCTION: &str = "only medium.speed, initial.u, initial.u_t and the value of a face can be unknown functions; \
+                           for an unknown number, write { guess = ... } in its place";
 
 #[derive(Clone, Default)]
 pub struct Unknowns {
@@ -43,6 +46,7 @@ impl Unknowns {
         visit(table, &mut |key, value| {
             spell_out(key, value);
             if value.get("unknown").is_some() && !key.ends_with("constants") {
+                require(can_be_function(key), key, NO_FUNCTION)?;
                 let map: UnknownMap = deserialize(key, value.clone())?;
                 require(map.unknown, format!("{key}.unknown"), "write true, or give the value itself")?;
                 require(map.guess.is_some() || key != "medium.speed", key, "add a `guess` of the speed")?;
@@ -53,7 +57,12 @@ impl Unknowns {
                 require(allowed, key, "cannot be inferred here; name a constant under [constants] instead")?;
                 let typed: Guess = deserialize(key, value.clone())?;
                 let constant = Constant::new(key, &typed)?;
-                *value = values.get(found.constants.len()).map_or(typed.guess, |&number| constant.typed(number));
+                *value = match values.get(found.constants.len()) {
+                    Some(&number) => constant.typed(number),
+                    // As a float, which a key that counts something refuses now and not in the search.
+                    None if constant.unit.is_empty() => constant.guess.into(),
+                    None => typed.guess,
+                };
                 found.constants.push(constant);
                 require(
                     found.constants.len() <= MAX_CONSTANTS,
@@ -65,18 +74,34 @@ impl Unknowns {
         })?;
         Ok(found)
     }
+
+    /// A key that takes no number refuses the one that stands in for a guess, which the user never typed.
+    pub(super) fn explain(&self, error: Error) -> Error {
+        match error {
+            Error::Setting { key, .. } if self.constants.iter().any(|constant| constant.name == key) => {
+                Error::setting(key, "takes no guess; only a number that can vary smoothly does, such as a frequency")
+            }
+            _ => error,
+        }
+    }
+}
+
+fn can_be_function(key: &str) -> bool {
+    let parts: Vec<&str> = key.split('.').collect();
+    matches!(parts[..], ["medium", "speed"] | ["initial", "u" | "u_t"] | ["boundary", _, "value"])
 }
 
 /// The word "unknown" is short for `{ unknown = true }`, and a face of that type is a dirichlet face with such a value.
 fn spell_out(key: &str, value: &mut Value) {
     let is_unknown = |value: &Value| value.as_str().is_some_and(|text| text.trim().eq_ignore_ascii_case("unknown"));
     let unknown = || Value::Table(Table::from_iter([("unknown".to_owned(), true.into())]));
+    let is_face = key.strip_prefix("boundary.").is_some_and(|name| !name.contains('.'));
     match value {
-        Value::Table(face) if key.starts_with("boundary.") && face.get("type").is_some_and(is_unknown) => {
+        Value::Table(face) if is_face && face.get("type").is_some_and(is_unknown) => {
             face.insert("type".into(), "dirichlet".into());
             face.insert("value".into(), unknown());
         }
-        _ if is_unknown(value) && !key.ends_with("file") => *value = unknown(),
+        _ if is_unknown(value) && !names_file(key) => *value = unknown(),
         _ => {}
     }
 }
@@ -99,7 +124,7 @@ impl Constant {
         let bound = |name: &str, value: &Option<Value>, none: f64| {
             let Some(value) = value else { return Ok(none) };
             let (own, number, own_text) = read(name, value)?;
-            let agrees = own.dimension == unit.dimension || text.is_empty() || own_text.is_empty();
+            let agrees = own.dimension.agrees_with(unit.dimension) || text.is_empty() || own_text.is_empty();
             require(agrees, format!("{key}.{name}"), format!("is {}; give {}", own.dimension, unit.dimension))
                 .map(|()| own.to_si(number))
         };

@@ -83,3 +83,23 @@ fn faults_in_overrides_name_the_override() {
     desk.assert_refuses("train missing.toml", "missing.toml: cannot read it");
     desk.assert_refuses("init strng", "a similar value exists: 'string'");
 }
+
+#[test]
+fn the_field_an_unknown_or_a_guess_is_explained_where_it_cannot_be() {
+    let desk = Desk::new();
+    for (setting, expected) in [
+        ("source.0.value=-4*u", "source.0.value: `u` is the field being solved for"),
+        ("source.0.value=u(x,t)", "`u` is the field being solved for"),
+        ("boundary.default.value=u_t", "`u_t` is the field being solved for"),
+        ("constants.a=2*t", "unknown name `t`: this value cannot vary along such an axis"),
+        ("boundary.default.signal=unknown", "boundary.default.signal: only medium.speed, initial.u"),
+        ("boundary.default.signal={type='unknown'}", "boundary.default.signal.type: only medium.speed"),
+        ("source.0.position=unknown", "for an unknown number, write { guess = ... }"),
+        ("constants.c=unknown", "for an unknown number, write { guess = ... }"),
+        ("boundary.default.signal={guess=1}", "boundary.default.signal: takes no guess"),
+        ("source.0.position={guess=0.5}", "source.0.position: takes no guess"),
+        ("boundary.default.aperture={type='phased_array',radius=1,elements={guess=4}}", "elements: takes no guess"),
+    ] {
+        desk.assert_refuses(&format!("check string.toml --set {setting}"), expected);
+    }
+}
