@@ -2,16 +2,49 @@
 
 use std::f64::consts::PI;
 
-use super::Problem;
 use super::reader::Reader;
+use super::{Problem, short};
 use crate::config::points::Axis;
-use crate::config::schema::{Aperture, ApertureKind};
+use crate::config::schema::{Aperture, ApertureKind, Value};
 use crate::config::units::Dimension;
 use crate::error::{Result, require};
 use crate::formula::Formula;
 use crate::formula::Function::{Cos, Floor, Sqrt};
 
+/// An aperture may overlap its face, and a focus may lie beyond the domain, by up to this many times their size.
+/// Centimetres or millimetres that are typed as bare numbers overshoot by 100 or 1000 times.
+const OVERSHOOT: f64 = 10.0;
+const IN_METRES: &str = "a bare number is in metres, so give its unit, as in \"3 mm\"";
+
+/// The distance from `point` to the box that `axes` span; 0 inside it.
+fn distance_outside(point: &[f64], axes: &[&Axis]) -> f64 {
+    point.iter().zip(axes).map(|(at, axis)| at - at.clamp(axis.low, axis.high)).fold(0.0, f64::hypot)
+}
+
+fn check_overlap(key: &str, centre: &[f64], radius: f64, face: &[&Axis]) -> Result<()> {
+    let side = face.iter().map(|axis| axis.high - axis.low).fold(0.0, f64::max);
+    let message = format!("is {} m, on a face of {} m; {IN_METRES}", short(radius), short(side));
+    require(radius <= OVERSHOOT * side, format!("{key}.radius"), message)?;
+    let gap = distance_outside(centre, face);
+    let message = format!("lies {} m off the face, so the aperture misses it; {IN_METRES}", short(gap));
+    require(gap < radius, format!("{key}.center"), message)
+}
+
 impl Reader<'_> {
+    /// The focus in the user's coordinates. Delays depend on distances alone, so one behind the face would be mirrored.
+    fn focus(&self, problem: &Problem, face: usize, key: &str, typed: &[Value]) -> Result<Vec<f64>> {
+        let axes: Vec<&Axis> = self.frame.space().iter().collect();
+        let focus = self.lengths(key, typed, &axes)?;
+        let gap = distance_outside(&focus, &axes);
+        let message = format!("lies {} m outside a domain of {} m; {IN_METRES}", short(gap), short(self.frame.length));
+        require(gap <= OVERSHOOT * self.frame.length, key, message)?;
+        let normal = axes[problem.faces[face].axis];
+        let depth = [focus[normal.index] - normal.low, normal.high - focus[normal.index]][face % 2];
+        let remedy = "give its position in the domain's coordinates, in front of the face";
+        require(depth > 0.0, key, format!("lies on or behind the face {}; {remedy}", problem.faces[face].name))?;
+        Ok(focus)
+    }
+
     /// The weight over the face, and the delay that makes every part's wave reach the focus together.
     pub(super) fn aperture(
         &self,
@@ -27,6 +60,7 @@ impl Reader<'_> {
         let centre = aperture.center.as_ref().map_or(Ok(across.iter().map(middle).collect()), |typed| {
             self.lengths(&format!("{key}.center"), typed, &across)
         })?;
+        check_overlap(key, &centre, radius, &across)?;
         let mut offsets: Vec<Formula> =
             across.iter().zip(&centre).map(|(axis, at)| &self.coordinates[axis.index] - *at).collect();
         let (taper, square) =
@@ -61,7 +95,8 @@ impl Reader<'_> {
             };
             offsets = vec![first + pitch * (((&offsets[0] - first) / pitch).call(Floor) + 0.5)];
         }
-        let (mut focus, mut position) = (self.lengths(&format!("{key}.focus"), focus, &axes)?, centre.clone());
+        let mut focus = self.focus(problem, face, &format!("{key}.focus"), focus)?;
+        let mut position = centre.clone();
         position.insert(normal, [axes[normal].low, axes[normal].high][face % 2]);
         let depth = focus.remove(normal) - position[normal];
         let aside: Vec<f64> =

@@ -8,6 +8,7 @@ mod reports;
 mod resuming;
 mod sweeps;
 mod training;
+mod units;
 
 use std::path::Path;
 use std::process::{Command, Output};
