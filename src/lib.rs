@@ -23,6 +23,6 @@ pub mod reference;
 pub mod report;
 pub mod run;
 pub mod sampling;
-mod simd;
+pub mod simd;
 #[cfg(test)]
 mod testing;

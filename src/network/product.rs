@@ -51,7 +51,7 @@ impl<F: Real> Product<'_, F> {
         assert!(
             self.result.len() == self.left.nrows() * self.width && self.right.len() == self.left.ncols() * self.width
         );
-        pulp::Arch::new().dispatch(self);
+        crate::simd::dispatch(self);
     }
 
     /// For rows narrower than a vector, as the output layer's are.

@@ -1,5 +1,6 @@
 //! f32 and f64 in vector lanes, with tanh, sine and cosine made of arithmetic alone.
 
+use std::any::{Any, TypeId};
 use std::f64::consts::{FRAC_1_PI, LN_2, LOG2_E, PI};
 use std::ops::{Add, AddAssign, Div, Mul, MulAssign, Neg, Range, Sub};
 
@@ -176,9 +177,12 @@ impl<F: Real, S: Simd> Lanes<F, S> {
         bytemuck::cast_slice::<_, F>(&[self.1]).iter().map(|lane| lane.wide()).sum()
     }
 
-    /// self·a + b, rounded once.
+    /// self·a + b, rounded once. Portable lanes round twice, as their processor would have to emulate the instruction.
     #[inline(always)]
     pub fn fused(self, a: Self, b: Self) -> Self {
+        if TypeId::of::<S>() == super::PORTABLE.type_id() {
+            return self * a + b;
+        }
         Self(self.0, F::fused(self.0, self.1, a.1, b.1))
     }
 
@@ -258,7 +262,7 @@ pub trait Sweep<F: Real>: Sized {
                 }
             }
         }
-        pulp::Arch::new().dispatch(Work(self, range, std::marker::PhantomData));
+        super::dispatch(Work(self, range, std::marker::PhantomData));
     }
 }
 
@@ -294,6 +298,18 @@ mod tests {
                 [tanh - exact.tanh(), sin - exact.sin(), cos - exact.cos()]
             });
         crate::norms::peak(&errors.collect::<Vec<_>>())
+    }
+
+    /// Without a fused product, the reduction of an angle adds a rounding of the angle's own size.
+    #[test]
+    fn portable_lanes_are_right_to_the_rounding_of_their_argument() {
+        for z in (-3000..3000).map(|i| (f64::from(i) * 2.1e-3).sinh()) {
+            let lanes = Lanes::splat(crate::simd::PORTABLE, z);
+            let (sin, cos) = lanes.sin_cos();
+            for (found, exact) in [(lanes.tanh(), z.tanh()), (sin, z.sin()), (cos, z.cos())] {
+                assert!((found.total() / 2.0 - exact).abs() < f64::EPSILON * (3.0 + z.abs()), "at {z}");
+            }
+        }
     }
 
     #[test]

@@ -4,8 +4,20 @@ mod lanes;
 
 pub use lanes::{AddOuter, Float, Lanes, Real, Sweep};
 
+/// The lanes of a processor with neither AVX2 nor NEON: plain arrays, which the compiler puts into SSE2 registers.
+pub const PORTABLE: pulp::Scalar128b = pulp::Scalar128b;
+
+/// Does `work` with the widest vectors that this processor has.
+#[inline(always)]
+pub fn dispatch<W: pulp::WithSimd>(work: W) -> W::Output {
+    match pulp::Arch::new() {
+        pulp::Arch::Scalar => pulp::Simd::vectorize(PORTABLE, work),
+        arch => arch.dispatch(work),
+    }
+}
+
 pub fn dot<F: Real>(a: &[F], b: &[F]) -> f64 {
-    pulp::Arch::new().dispatch(Dot(a, &b[..a.len()]))
+    dispatch(Dot(a, &b[..a.len()]))
 }
 
 struct Dot<'a, F>(&'a [F], &'a [F]);
