@@ -22,7 +22,7 @@ pub use details::Detail;
 pub use edges::Scan;
 pub use function::Function;
 pub use interval::{Interval, Sides};
-pub use parse::{Names, leading_number, parse};
+pub use parse::{Names, is_pi, leading_number, parse};
 pub use program::Program;
 pub use relief::{Relief, point_at};
 pub use roughness::{Enclosure, Tile};

@@ -11,6 +11,7 @@ mod resuming;
 mod stored;
 mod sweeps;
 mod training;
+mod units;
 mod verdicts;
 
 use std::path::Path;
