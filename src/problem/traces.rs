@@ -1,4 +1,4 @@
-//! What can be told from the measurements alone: their traces, their noise and their band.
+//! What can be told from the measurements alone: their sensors, their traces and their band.
 
 use std::f64::consts::PI;
 use std::ops::Range;
@@ -15,36 +15,34 @@ use crate::sampling::Random;
 const TRACE: usize = 16;
 
 impl Measurements {
-    /// Those to fit, and a random `share` to hold out.
-    pub fn split(&self, share: f64, random: &mut Random) -> [Self; 2] {
+    /// For each row, whether it is among a random `share` of the sensors, which is at least one unless the share is 0.
+    /// A sample between two fitted ones says little of the field elsewhere, so only a lone sensor is split up.
+    pub fn hold_out(&self, share: f64, random: &mut Random) -> Vec<bool> {
         let mut is_held = vec![false; self.values.len()];
-        sample(random, is_held.len(), (share * is_held.len() as f64) as usize)
-            .iter()
-            .for_each(|row| is_held[row] = true);
-        let rows = || self.points.iter().copied().zip(self.values.iter().copied()).zip(&is_held);
+        let mut groups: Vec<Range<usize>> = self.sensors().collect();
+        if groups.len() == 1 {
+            groups = (0..is_held.len()).map(|row| row..row + 1).collect();
+        }
+        let count = ((share * groups.len() as f64) as usize).max(usize::from(share > 0.0)).min(groups.len() / 2);
+        sample(random, groups.len(), count).iter().for_each(|group| is_held[groups[group].clone()].fill(true));
+        is_held
+    }
+
+    /// Those to fit, and those that are held out.
+    pub fn split(&self, is_held: &[bool]) -> [Self; 2] {
+        let rows = || self.points.iter().copied().zip(self.values.iter().copied()).zip(is_held);
         [false, true].map(|held| rows().filter(|(_, own)| **own == held).map(|(row, _)| row).collect())
+    }
+
+    /// The rows of each position.
+    fn sensors(&self) -> impl Iterator<Item = Range<usize>> {
+        let lengths = self.points.chunk_by(|a, b| a[..TIME] == b[..TIME]).map(<[Point]>::len);
+        lengths.scan(0, |end, length| Some(std::mem::replace(end, *end + length)..*end))
     }
 
     /// The rows of each position that was sampled over time.
     pub fn traces(&self) -> Vec<Range<usize>> {
-        let lengths = self.points.chunk_by(|a, b| a[..TIME] == b[..TIME]).map(<[Point]>::len);
-        let ranges = lengths.scan(0, |end, length| Some(std::mem::replace(end, *end + length)..*end));
-        ranges.filter(|rows| rows.len() >= TRACE).collect()
-    }
-
-    /// The correlation of `values`, one for each row, between neighbours in a trace: 0 for white noise, or no traces.
-    pub fn smoothness(&self, values: &[f64]) -> f64 {
-        let pairs = self.traces().into_iter().flat_map(|rows| values[rows].windows(2));
-        let (product, square) = pairs.fold((0.0, f64::MIN_POSITIVE), |(product, square), pair| {
-            (product + pair[0] * pair[1], square + 0.5 * (pair[0] * pair[0] + pair[1] * pair[1]))
-        });
-        product / square
-    }
-
-    /// Whether `residuals` are rough as noise is. Only finely sampled traces can tell.
-    pub fn leave_noise(&self, residuals: &[f64]) -> Option<bool> {
-        let own = self.smoothness(&self.values);
-        (own > 0.5).then(|| self.smoothness(residuals) < 0.25 * own)
+        self.sensors().filter(|rows| rows.len() >= TRACE).collect()
     }
 
     /// The angular frequency below which lies nearly all the energy of the traces that stands above their noise.

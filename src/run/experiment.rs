@@ -103,7 +103,7 @@ impl Experiment {
         self.notes.iter().for_each(|note| observer(Event::Note(note)));
         let fit = (!config.unknowns.is_empty()).then(|| study.search(config, observer, journal)).transpose()?;
         let (settings, problem, method) = match &fit {
-            Some(fit) => pose(config, study, &fit.estimate)?,
+            Some(fit) => pose(config, study, &fit.best.estimate)?,
             None => (config.settings.clone(), self.problem.clone(), self.method.clone()),
         };
         // The inferred values may call for another network than the guesses did.
@@ -111,7 +111,7 @@ impl Experiment {
         let trained = Trainer { compute: &self.compute, observer, journal, factored: &mut None, start }
             .train_and_grow(&settings, &problem, method)?;
         let train_seconds = journal.seconds();
-        let (score, views) = Judge::new(&settings, &problem)?.judge(&trained.model, &study.held_out)?;
+        let (score, views) = Judge::new(&settings, &problem)?.judge(&trained.model, &study.unseen(fit.as_ref()))?;
         let method = trained.method;
         let mut summary = Summary {
             format: super::store::FORMAT,

@@ -25,7 +25,7 @@ fn traces_give_the_same_speed_however_they_are_saved() {
     let summary = desk.json(&format!("train {UNKNOWN}"));
     let [speed, error] = ["inferred", "standard_errors"].map(|key| summary[key]["medium.speed"].as_f64().unwrap());
     assert!((speed - 2.0).abs() < 3.0 * error && error < 2e-3, "{summary}");
-    assert_eq!([&summary["data"]["held_out"], &summary["data"]["fitted"]], [20, 182]);
+    assert_eq!([&summary["data"]["held_out"], &summary["data"]["fitted"]], [101, 101]);
 
     let turned = |line: &str| line.split(',').rev().collect::<Vec<_>>().join("\t").replace('.', ",") + "\r\n";
     let rows: Vec<String> = desk.text("traces.csv").lines().skip(1).map(turned).collect();
@@ -40,6 +40,18 @@ fn traces_give_the_same_speed_however_they_are_saved() {
             summary["inferred"],
             "{file}"
         );
+    }
+}
+
+#[test]
+fn a_scan_finds_the_same_speed_from_afar_on_any_number_of_threads() {
+    let desk = with_traces();
+    let afar = format!("train {UNKNOWN} --set medium.speed={{guess=7,min=1,max=9}}");
+    let [one, three] = [1, 3].map(|threads| desk.json(&format!("{afar} --threads {threads} --out run{threads}")));
+    assert_close(&[one["inferred"]["medium.speed"].as_f64().unwrap()], &[2.0], 5e-3);
+    assert_eq!(one["scanned"]["medium.speed"], serde_json::json!([1.0, 9.0]));
+    for key in ["inferred", "standard_errors", "rivals", "data"] {
+        assert_eq!(one[key], three[key]);
     }
 }
 

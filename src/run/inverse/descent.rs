@@ -4,6 +4,8 @@ use faer::{Col, ColRef, Mat};
 use serde::{Deserialize, Serialize};
 
 use super::forward::{Grade, Solved, Solver};
+use super::noise::Noise;
+use super::residuals::{SLIGHT, are_noise};
 use super::step::Linearised;
 use crate::config::Constant;
 use crate::error::{Error, Result};
@@ -13,28 +15,66 @@ use crate::simd::{difference, dot};
 
 /// Each try is a third as long as the one before.
 const TRIES: i32 = 5;
+/// A descent may gain this many times what the linear model foresees, in the squared misfit.
+pub const OPTIMISM: f64 = 1.5;
+/// Minima further apart than this many standard errors are distinct.
+const APART: f64 = 4.0;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Fit {
     pub estimate: Vec<f64>,
     /// ‖measured − field‖ / ‖measured‖
     pub misfit: f64,
-    /// Whether the residuals are small, or rough as noise is.
-    pub explains: bool,
+    /// The least misfit that further steps might reach.
+    pub hope: f64,
+    /// The network's own, as a share of the measurements.
+    pub error: f64,
+    /// Whether the residuals are noise, if the measurements can tell.
+    pub leaves_noise: Option<bool>,
+    /// The number of independent measurements, as far as the constants are concerned.
+    pub effective_samples: f64,
+    /// How the field at the held-out measurements would differ, had they been left out.
+    pub held_out_shift: Vec<f64>,
     /// For each constant, unless the measurements cannot determine it.
     pub standard_errors: Vec<Option<f64>>,
     /// Whether a further step would be lost in the noise.
     pub settled: bool,
     /// For each constant, the step of its finite difference.
-    nudges: Vec<f64>,
+    pub(super) nudges: Vec<f64>,
 }
 
 impl Fit {
     pub(super) fn starting_at(estimate: Vec<f64>, constants: &[Constant]) -> Self {
         let nudge = |(constant, value): (&Constant, &f64)| 1e-3 * constant.scale(*value).unwrap_or(1.0);
-        let (nudges, standard_errors) =
-            (constants.iter().zip(&estimate).map(nudge).collect(), vec![None; constants.len()]);
-        Self { estimate, misfit: f64::INFINITY, explains: false, standard_errors, settled: false, nudges }
+        Self {
+            nudges: constants.iter().zip(&estimate).map(nudge).collect(),
+            estimate,
+            misfit: f64::INFINITY,
+            hope: 0.0,
+            error: 0.0,
+            leaves_noise: None,
+            effective_samples: 1.0,
+            held_out_shift: Vec::new(),
+            standard_errors: vec![None; constants.len()],
+            settled: false,
+        }
+    }
+
+    /// Whether it leaves noise, or next to nothing.
+    pub fn explains(&self) -> bool {
+        self.leaves_noise.unwrap_or(self.misfit < SLIGHT.max(self.error))
+    }
+
+    /// The misfit at which twice the log of the likelihood ratio to this fit, N ln(misfit² / own²), is `chi_square`.
+    /// What the network's error could hide is granted too.
+    pub fn misfit_at(&self, chi_square: f64) -> f64 {
+        self.misfit.hypot(self.error) * (0.5 * chi_square / self.effective_samples).exp()
+    }
+
+    /// Whether some constant of `other` lies beyond what this fit's standard errors allow.
+    pub fn is_apart_from(&self, other: &Self) -> bool {
+        let distances = difference(&self.estimate, &other.estimate);
+        self.standard_errors.iter().zip(distances).any(|(error, gap)| error.is_some_and(|it| gap.abs() > APART * it))
     }
 }
 
@@ -43,6 +83,8 @@ pub struct Descent<'a> {
     pub grade: Grade,
     /// Whether differences are central, as standard errors need.
     pub is_final: bool,
+    /// The descent is given up when it has no hope of a misfit below this.
+    pub bar: f64,
     /// The solve at the estimate that the last step ended on.
     pub solved: Option<Solved>,
 }
@@ -66,14 +108,20 @@ impl Descent<'_> {
             self.solver.map_sensitivities(&solved, jacobian.get_mut(.., count..))?;
         }
         let residuals = solved.residuals;
-        for index in 0..count {
-            jacobian.col_mut(index).copy_from(self.column(&mut fit, index, &residuals));
+        let Self { grade, is_final, bar, .. } = *self;
+        let columns = self.solver.for_each(&Vec::from_iter(0..count), grade, |solver, &index| {
+            Descent { solver, grade, is_final, bar, solved: None }.column(&fit, index, &residuals)
+        });
+        for (index, (column, nudge)) in columns.into_iter().enumerate() {
+            jacobian.col_mut(index).copy_from(column);
+            fit.nudges[index] = nudge;
         }
         let (all, resolution) = (vec![true; count], self.error() / self.best_change());
+        let from = fit.estimate.clone();
         let model = Linearised {
             jacobian: jacobian.as_ref(),
             residuals: &residuals,
-            estimate: &fit.estimate,
+            estimate: &from,
             maps: &study.maps,
             free: &all,
             resolution,
@@ -81,14 +129,16 @@ impl Descent<'_> {
         let lost =
             || Error::setting("data", "the field is not finite near this estimate; give other guesses, or bounds");
         let mut step = model.step().ok_or_else(lost)?;
-        // Residuals that follow one another count as fewer.
-        let smoothness = study.fitted.smoothness(&residuals).clamp(0.0, 0.99);
-        let widen = |error: Option<f64>| Some(error? * ((1.0 + smoothness) / (1.0 - smoothness)).sqrt());
-        fit.standard_errors = model.standard_errors(&step).into_iter().map(widen).collect();
+        let measured = rms(&study.all.values);
+        let noise = Noise::of(&residuals, study.all.traces(), count);
+        fit.standard_errors = model.standard_errors(&step, &noise, self.grade.error * measured);
+        let samples = (0..count).map(|index| noise.effective_samples(jacobian.col_as_slice(index)));
+        fit.effective_samples = samples.fold(residuals.len() as f64, f64::min);
         let may_move = |(i, bounds): (usize, &[f64; 2])| fit.estimate[i] != bounds[usize::from(step.change[i] > 0.0)];
         let free: Vec<bool> = study.bounds.iter().enumerate().map(may_move).collect();
+        let model = Linearised { free: &free, ..model };
         if free != all {
-            step = Linearised { free: &free, ..model }.step().ok_or_else(lost)?;
+            step = model.step().ok_or_else(lost)?;
         }
 
         let (size, moved) = (rms(&residuals), product(jacobian.as_ref(), ColRef::from_slice(&step.change)));
@@ -96,12 +146,14 @@ impl Descent<'_> {
         let expected = rms(&foreseen);
         // A step of one standard error in one constant moves the field by one residual's worth.
         let negligible = expected * (0.1 * (fit.estimate.len() - count) as f64 + 0.02).sqrt();
-        let floor = 0.1 * self.error() * rms(&study.fitted.values) * (residuals.len() as f64).sqrt();
+        let floor = 0.1 * self.error() * measured * (residuals.len() as f64).sqrt();
         self.judge(&mut fit, &residuals);
         fit.settled = true;
-        if moved.norm_l2() > if self.is_final || count == 0 { negligible } else { 3.0 * negligible }.max(floor) {
+        fit.hope = (size * size - OPTIMISM * (size * size - expected * expected).max(0.0)).max(0.0).sqrt() / measured;
+        let is_precise = self.is_final || count == 0;
+        if fit.hope <= self.bar && moved.norm_l2() > if is_precise { negligible } else { 3.0 * negligible }.max(floor) {
             let attempt = |power: i32| self.advance(&fit.estimate, &step.change, 3f64.powi(-power));
-            let worst = worst_acceptable(size, expected, self.grade.error * rms(&study.fitted.values));
+            let worst = worst_acceptable(size, expected, self.grade.error * measured);
             let is_better = |(_, solved): &(_, Solved)| rms(&solved.residuals) < worst;
             // While an amplitude is far off, so are the derivatives by all else. Then one constant alone may do better.
             let alone = (count > 1 && fit.misfit > 0.5).then(|| best_alone(&jacobian, count, &residuals)).flatten();
@@ -109,21 +161,25 @@ impl Descent<'_> {
             let steps = alone.into_iter().chain((0..TRIES).filter_map(attempt).find(is_better));
             if let Some((estimate, solved)) = steps.min_by(|a, b| rms(&a.1.residuals).total_cmp(&rms(&b.1.residuals))) {
                 // Far from any good fit, steps only creep. And maps that did as foreseen need no further step.
-                let creeps = rms(&solved.residuals) > size * if self.is_final || count == 0 { 1.0 } else { 0.99 };
-                let surprise = ColRef::from_slice(&difference(&solved.residuals, &foreseen)).norm_l2();
-                (fit.estimate, fit.settled) = (estimate, creeps || count == 0 && surprise < 3.0 * negligible);
+                let creeps = rms(&solved.residuals) > size * if is_precise { 1.0 } else { 0.99 };
+                let unforeseen = ColRef::from_slice(&difference(&solved.residuals, &foreseen)).norm_l2();
+                (fit.estimate, fit.settled) = (estimate, creeps || count == 0 && unforeseen < 3.0 * negligible);
                 self.judge(&mut fit, &solved.residuals);
                 self.solved = Some(solved);
             }
+        }
+        if fit.settled && is_precise {
+            fit.held_out_shift = model.without(&study.is_held, &step).unwrap_or_default();
         }
         Ok(fit)
     }
 
     fn judge(&self, fit: &mut Fit, residuals: &[f64]) {
-        let measurements = &self.solver.study.fitted;
+        let measurements = &self.solver.study.all;
         fit.misfit = rms(residuals) / rms(&measurements.values);
-        fit.explains =
-            fit.misfit < self.grade.error.clamp(0.02, 0.1) || measurements.leave_noise(residuals) == Some(true);
+        fit.hope = fit.hope.min(fit.misfit);
+        fit.error = self.grade.error;
+        fit.leaves_noise = are_noise(measurements, residuals, self.grade.error);
     }
 
     /// The estimate `length` along `change`, within the bounds, and its solve; `None` if the problem there is not valid.
@@ -133,8 +189,8 @@ impl Descent<'_> {
         self.solver.solve(&to, self.grade).ok().map(|solved| (to, solved))
     }
 
-    /// The field's derivative by one constant, or zeros if its effect is lost in the network's error.
-    fn column(&self, fit: &mut Fit, index: usize, residuals: &[f64]) -> Col<f64> {
+    /// The field's derivative by one constant, or zeros if its effect is lost in the network's error; and the next nudge.
+    fn column(&self, fit: &Fit, index: usize, residuals: &[f64]) -> (Col<f64>, f64) {
         let nudged = |by: f64| {
             let mut estimate = fit.estimate.clone();
             estimate[index] += by;
@@ -142,21 +198,22 @@ impl Descent<'_> {
         };
         let constant = &self.solver.config.unknowns.constants[index];
         let longest = constant.scale(fit.estimate[index]).unwrap_or(1e12);
-        let (size, nudge) = (rms(&self.solver.study.fitted.values), &mut fit.nudges[index]);
+        let size = rms(&self.solver.study.all.values);
+        let mut nudge = fit.nudges[index];
         for attempt in 1.. {
-            let Some((by, ahead)) = nudged(*nudge).or_else(|| nudged(-*nudge)) else { break };
+            let Some((by, ahead)) = nudged(nudge).or_else(|| nudged(-nudge)) else { break };
             let change = rms(&difference(residuals, &ahead)) / size;
             let ratio = (self.best_change() / change).clamp(1e-3, 1e3);
-            let is_apt = (0.25..4.0).contains(&ratio) || ratio > 1.0 && *nudge >= longest || attempt == 8;
-            *nudge = (*nudge * ratio).min(longest);
+            let is_apt = (0.25..4.0).contains(&ratio) || ratio > 1.0 && nudge >= longest || attempt == 8;
+            nudge = (nudge * ratio).min(longest);
             if is_apt && change > 3.0 * self.error() {
                 let (back, behind) = self.is_final.then(|| nudged(-by)).flatten().unwrap_or((0.0, residuals.to_vec()));
-                return Col::from_fn(ahead.len(), |i| (behind[i] - ahead[i]) / (by - back));
+                return (Col::from_fn(ahead.len(), |i| (behind[i] - ahead[i]) / (by - back)), nudge);
             } else if is_apt {
                 break;
             }
         }
-        Col::zeros(residuals.len())
+        (Col::zeros(residuals.len()), nudge)
     }
 }
 

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 
 use faer::{Mat, MatMut};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::Study;
@@ -20,12 +21,16 @@ use crate::problem::{Condition, Place, Problem, Term, UnknownMap};
 use crate::run::Observer;
 use crate::run::train::{Trained, Trainer};
 use crate::sampling::{Stream, random};
-use crate::simd::difference;
+use crate::simd::{difference, dot};
 
 /// Larger than for a final answer, because single splines are rougher than the features.
 const REGULARIZATION: f64 = 1e-9;
 /// The rise in a speed map's splines over which the residuals' slope is taken.
 const RISE: f64 = 0.01;
+/// Posing a problem takes about as long as this many operations of a solve.
+const POSING: f64 = 5e8;
+/// Solves of which this many are affordable are small enough in memory to run side by side.
+const SMALL: f64 = 50.0;
 
 /// How large the network is, and about its error as a share of the measurements.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -34,6 +39,25 @@ pub struct Grade {
     pub error: f64,
     /// Solves that cost as much as the automatic method's whole budget.
     pub affordable: f64,
+    /// At the estimate that it was graded on.
+    pub misfit: f64,
+}
+
+/// What the misfit of a field u follows from, with the measurements d scaled to length 1.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Overlap {
+    /// u·d
+    pub correlation: f64,
+    /// u·u
+    pub energy: f64,
+}
+
+/// The field at the measurements for one estimate, in units of their length.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Trial {
+    pub field: Vec<f64>,
+    pub error: f64,
+    pub overlap: Overlap,
 }
 
 pub struct Solver<'a> {
@@ -84,27 +108,58 @@ impl<'a> Solver<'a> {
         if self.config.unknowns.constants.is_empty() { 0.3 } else { 0.1 }
     }
 
+    /// From a network's residual to its error as a share of the measurements. Residuals are shares of the field's peak,
+    /// and their effects add up along the way.
+    fn gain(&self, problem: &Problem) -> f64 {
+        2.0 * problem.frame.amplitude / rms(&self.study.all.values)
+    }
+
     /// Grows the network from `level` until its error at this estimate is below `tolerance`, or its share is spent.
     pub fn grade(&self, estimate: &[f64], level: Level, tolerance: f64, observer: Observer) -> Result<Grade> {
         let (mut settings, problem, method) = self.plan(estimate, level, &[self.effort(), 1.0])?;
-        // Residuals are shares of the field's peak, and their effects add up along the way.
-        let gain = 2.0 * problem.frame.amplitude / rms(&self.study.fitted.values);
+        let gain = self.gain(&problem);
         settings.auto.tolerance = Some(tolerance / gain);
         let method = Method::plan(&settings, &problem, method.growth.map_or(level, |growth| growth.level))?;
-        let Trained { method, fresh_residual, .. } =
+        let Trained { method, model, fresh_residual, .. } =
             self.on_cpu(observer, |trainer| trainer.train_and_grow(&settings, &problem, method))?;
         let growth = method.growth.expect("the size is ours to choose");
         Ok(Grade {
             level: growth.level,
             error: gain * fresh_residual,
-            affordable: growth.budget / self.effort() / method.work(&problem),
+            affordable: growth.budget / self.effort() / (method.work(&problem) + POSING),
+            misfit: rms(&model.misfits(&self.study.all)) / rms(&self.study.all.values),
         })
     }
 
     pub fn solve(&self, estimate: &[f64], grade: Grade) -> Result<Solved> {
         let (_, problem, method) = self.plan(estimate, grade.level, &[2.0 * self.effort(), 1.0])?;
         let trained = self.on_cpu(&mut |_| {}, |trainer| trainer.train(&problem, method))?;
-        Ok(Solved { residuals: trained.model.misfits(&self.study.fitted), problem, trained })
+        Ok(Solved { residuals: trained.model.misfits(&self.study.all), problem, trained })
+    }
+
+    /// `work` for each of `items`, with a solver of its own.
+    pub fn for_each<I: Sync, T: Send>(
+        &self,
+        items: &[I],
+        grade: Grade,
+        work: impl Fn(&Solver, &I) -> T + Sync,
+    ) -> Vec<T> {
+        let Self { config, study, .. } = *self;
+        let in_turn = if grade.affordable > SMALL { 1 } else { usize::MAX };
+        items.par_iter().with_min_len(in_turn).map(|item| work(&Solver::new(config, study), item)).collect()
+    }
+
+    /// `None` for each estimate whose problem is not valid.
+    pub fn trials(&self, estimates: &[Vec<f64>], grade: Grade) -> Vec<Option<Trial>> {
+        self.for_each(estimates, grade, |solver, estimate| {
+            let Solved { problem, trained, residuals } = solver.solve(estimate, grade).ok()?;
+            let measured = &solver.study.all.values;
+            let length = dot(measured, measured).sqrt();
+            let field: Vec<f64> = difference(measured, &residuals).iter().map(|u| u / length).collect();
+            let overlap = Overlap { correlation: dot(&field, measured) / length, energy: dot(&field, &field) };
+            let error = solver.gain(&problem) * trained.fresh_residual;
+            overlap.energy.is_finite().then_some(Trial { field, error, overlap })
+        })
     }
 
     /// Fills in the field's derivatives at the measurements by the maps' coefficients. Each coefficient changes some
@@ -112,8 +167,7 @@ impl<'a> Solver<'a> {
     pub fn map_sensitivities(&self, solved: &Solved, mut sensitivities: MatMut<f64>) -> Result<()> {
         let (Solved { problem, trained: Trained { method, model, .. }, .. }, factored) =
             (solved, &mut self.factored.borrow_mut());
-        let (transform, points) =
-            (Transform::new(problem, method)?, problem.frame.to_points(&self.study.fitted.points));
+        let (transform, points) = (Transform::new(problem, method)?, problem.frame.to_points(&self.study.all.points));
         let mut before: Option<(&Piece, Mat<f64>)> = None;
         for (piece, members) in model.pieces.iter().zip(model.members(&points)) {
             let loss =

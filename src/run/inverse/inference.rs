@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::Fit;
+use super::Found;
+use super::residuals::are_noise;
 use crate::config::Unknowns;
 use crate::norms::{relative_l2, rms};
 use crate::problem::Measurements;
@@ -17,17 +18,47 @@ pub struct Inference {
     pub inferred: BTreeMap<String, f64>,
     /// `None` for a constant that the measurements cannot determine.
     pub standard_errors: BTreeMap<String, Option<f64>>,
+    /// Other minima of the misfit that fit about as well, the best first.
+    #[serde(default)]
+    pub rivals: Vec<BTreeMap<String, f64>>,
+    /// The values among which rivals were sought, for each constant that could have any.
+    #[serde(default)]
+    pub scanned: BTreeMap<String, [f64; 2]>,
+    /// The constants whose range was more than the budget could scan.
+    #[serde(skip)]
+    pub cut_short: Vec<String>,
+    /// Whether the best fit stands all the same.
+    #[serde(skip)]
+    pub is_vouched_for: bool,
+    /// Whether the constants had more combinations than the budget could scan.
+    #[serde(skip)]
+    pub skipped_combinations: bool,
     #[serde(skip)]
     pub ran_out_of_steps: bool,
+    /// The misfit of the search's own field on all the measurements, and whether it leaves noise. Unlike the final
+    /// field's, these do not depend on the file's method.
+    #[serde(skip)]
+    pub left_by_search: Option<(f64, Option<bool>)>,
 }
 
 impl Inference {
-    pub fn new(fit: &Fit, unknowns: &Unknowns) -> Self {
+    pub fn new(Found { best, rivals, coverage }: &Found, unknowns: &Unknowns) -> Self {
         let names = || unknowns.constants.iter().map(|constant| constant.name.clone());
+        let by_name = |estimate: &[f64]| names().zip(estimate.iter().copied()).collect();
+        let lines = || names().zip(&coverage.lines);
         Self {
-            inferred: names().zip(fit.estimate.iter().copied()).collect(),
-            standard_errors: names().zip(fit.standard_errors.iter().copied()).collect(),
-            ran_out_of_steps: !fit.settled,
+            inferred: by_name(&best.estimate),
+            standard_errors: names().zip(best.standard_errors.iter().copied()).collect(),
+            rivals: rivals.iter().map(|rival| by_name(&rival.estimate)).collect(),
+            scanned: lines()
+                .filter(|(_, line)| line.straight.is_none())
+                .map(|(name, line)| (name, line.range))
+                .collect(),
+            cut_short: lines().filter(|(_, line)| line.is_cut_short.contains(&true)).map(|(name, _)| name).collect(),
+            is_vouched_for: coverage.vouches_for(best),
+            skipped_combinations: coverage.skips_combinations(),
+            ran_out_of_steps: !best.settled,
+            left_by_search: Some((best.misfit, best.leaves_noise)),
         }
     }
 }
@@ -41,7 +72,7 @@ pub struct DataScore {
     pub held_out_misfit: Option<f64>,
     /// That of the leapfrog solution, on the held-out measurements.
     pub leapfrog_misfit: Option<f64>,
-    /// Whether what is left of the fitted measurements is rough as noise is, if they can tell.
+    /// Whether what is left of the fitted measurements is noise, if they can tell.
     pub leaves_noise: Option<bool>,
 }
 
@@ -57,7 +88,7 @@ impl DataScore {
             fitted_misfit: rms(&misfits) / rms(&fitted.values).max(f64::MIN_POSITIVE),
             held_out_misfit: held_out_misfit(&model.predict(&held_out.points)),
             leapfrog_misfit: held_out_misfit(leapfrog),
-            leaves_noise: fitted.leave_noise(&misfits),
+            leaves_noise: are_noise(fitted, &misfits, 0.0),
         })
     }
 }

@@ -5,7 +5,12 @@
 
 mod descent;
 mod forward;
+mod grid;
 mod inference;
+mod line;
+mod noise;
+mod residuals;
+mod scan;
 mod search;
 mod step;
 #[cfg(test)]
@@ -16,8 +21,8 @@ use crate::error::{Error, Result, require};
 use crate::method::DEFAULT_SEED;
 use crate::problem::{Filled, Measurements, Problem, UnknownMap};
 use crate::sampling::{Stream, random};
-use descent::Fit;
 pub use inference::{DataScore, Inference};
+use search::Found;
 
 const MAX_NODES: usize = 3000;
 /// Entries in the matrix of each measurement's derivatives by the unknowns.
@@ -29,6 +34,11 @@ pub struct Study {
     /// Each constant's own, and 0 below if the problem is not valid beyond that, as for a damping.
     bounds: Vec<[f64; 2]>,
     pub maps: Vec<UnknownMap>,
+    /// The search uses every measurement, as one sensor may be all that determines an unknown.
+    all: Measurements,
+    /// For each of those, whether it is held out.
+    is_held: Vec<bool>,
+    /// What the final training fits.
     pub fitted: std::sync::Arc<Measurements>,
     pub held_out: Measurements,
 }
@@ -66,9 +76,10 @@ impl Study {
             "data.file",
             format!("has too many rows for these unknowns; thin it to {most}"),
         )?;
-        let [fitted, held_out] = all.split(share, &mut random(settings.seed.unwrap_or(DEFAULT_SEED), Stream::Holdout));
+        let is_held = all.hold_out(share, &mut random(settings.seed.unwrap_or(DEFAULT_SEED), Stream::Holdout));
+        let [fitted, held_out] = all.split(&is_held);
         require(
-            fitted.values.len() > unknowns.constants.len(),
+            all.values.len() > unknowns.constants.len(),
             "data.file",
             "has too few rows; give more than there are unknowns",
         )?;
@@ -82,9 +93,20 @@ impl Study {
         Ok(Self {
             bounds: unknowns.constants.iter().enumerate().map(bounds).collect(),
             maps,
+            all,
+            is_held,
             fitted: fitted.into(),
             held_out,
         })
+    }
+
+    /// The held-out measurements, to score a field by. Each is moved away from that field by as much as the search
+    /// drew the field towards it, so the misfit is that of a search that never saw them.
+    pub fn unseen(&self, found: Option<&Found>) -> Measurements {
+        let mut unseen = self.held_out.clone();
+        let shifts = found.iter().flat_map(|found| &found.best.held_out_shift);
+        unseen.values.iter_mut().zip(shifts).for_each(|(value, shift)| *value -= shift);
+        unseen
     }
 
     pub fn guess(&self, config: &Config) -> Vec<f64> {

@@ -1,34 +1,41 @@
-//! The search as a whole: a coarse descent from the guess, others from better starts if it slipped a cycle,
-//! and a last one with a network that is accurate beside the noise.
-
-use rand::RngExt;
+//! The search as a whole: a scan for the minima of the misfit with a coarse network, and a last descent from the best
+//! and from its rivals with a network that is accurate beside the noise.
 
 use super::Study;
 use super::descent::{Descent, Fit};
 use super::forward::{Grade, Solver};
-use crate::config::{Config, Constant};
+use super::scan::Coverage;
+use crate::config::Config;
 use crate::error::Result;
 use crate::journal::Journal;
-use crate::method::{DEFAULT_SEED, Level};
+use crate::method::Level;
 use crate::problem::Term;
 use crate::run::{Event, Observer};
-use crate::sampling::{Stream, random, sobol};
-use crate::simd::{difference, dot};
 
 /// The coarse descents start from a smaller network than a final answer would, and may have this error.
 const LEAN: Level = Level { bandwidth: -1.0, richness: -1.0 };
 const ROUGH: f64 = 5e-2;
 const MAX_STEPS: usize = 25;
 const MAX_PASSES: usize = 4;
-/// Each scan goes on to this many starts in all, for each constant.
-const SCANS: [usize; 4] = [16, 32, 64, 128];
-/// Without bounds, starts lie within this factor of the guess.
-const REACH: f64 = 2.0;
+/// A minimum is a rival unless the best is a thousand times as likely: 2 ln 1000. Whatever their distance, noise puts
+/// a wrong minimum that far ahead of the right one once in 10,000 times at most.
+const RIVAL: f64 = 13.8;
+/// Coarse fits are not quite at their minima, so they stay in the running up to this.
+pub const CONTENDER: f64 = 2.0 * RIVAL;
+/// The most minima beside the best that get a last descent.
+const MAX_RIVALS: usize = 3;
 
-struct Search<'a> {
-    solver: Solver<'a>,
+pub struct Found {
+    pub best: Fit,
+    /// Other minima that fit about as well.
+    pub rivals: Vec<Fit>,
+    pub coverage: Coverage,
+}
+
+pub struct Search<'a> {
+    pub solver: Solver<'a>,
     observer: Observer<'a>,
-    journal: &'a mut Journal,
+    pub journal: &'a mut Journal,
 }
 
 impl Study {
@@ -37,65 +44,65 @@ impl Study {
         Solver::new(config, self).plan(&self.guess(config), Level::default(), &[1.0]).map(drop)
     }
 
-    pub fn search(&self, config: &Config, observer: Observer, journal: &mut Journal) -> Result<Fit> {
-        let (constants, guess) = (&config.unknowns.constants, self.guess(config));
+    pub fn search(&self, config: &Config, observer: Observer, journal: &mut Journal) -> Result<Found> {
+        let guess = self.guess(config);
         let mut search = Search { solver: Solver::new(config, self), observer, journal };
         // An unknown drive would fill with whatever too small a network cannot see, and no field is nothing to grade by.
         let is_graded = self.maps.iter().all(|map| map.term == Term::Pde);
-        let graded = is_graded
-            .then(|| search.journal.step(|_| search.solver.grade(&guess, LEAN, ROUGH, search.observer)))
-            .transpose()?;
-        let coarse = graded.filter(|grade| grade.error > 0.0).unwrap_or(Grade {
-            level: Level::default(),
-            error: ROUGH,
-            affordable: 0.0,
-        });
-        let mut best = search.descend(Fit::starting_at(guess.clone(), constants), coarse, false)?;
+        let graded = is_graded.then(|| search.grade(&guess, LEAN, ROUGH)).transpose()?;
+        let ungraded = Grade { level: Level::default(), error: ROUGH, affordable: 0.0, misfit: 1.0 };
+        let mut grade = graded.filter(|grade| grade.error > 0.0).unwrap_or(ungraded);
+        let (mut minima, coverage) = search.scan(guess, &mut grade)?;
 
-        let mut scanned = 0;
-        for count in SCANS.map(|count| (count * constants.len()).min(SCANS[0].max(2 * coarse.affordable as usize))) {
-            if best.explains || count == scanned {
-                break;
-            }
-            // What has no range to scan stays as the best fit has it, and the maps start afresh.
-            let base = [&best.estimate[..constants.len()], &guess[constants.len()..]].concat();
-            let start = search.journal.step(|_| Ok(scan(&search.solver, coarse, &base, scanned..count)))?;
-            let found =
-                start.map(|start| search.descend(Fit::starting_at(start, constants), coarse, false)).transpose()?;
-            // A good fit that is found twice is the best there is.
-            let is_repeat = found
-                .as_ref()
-                .is_some_and(|found| best.misfit < 0.5 && (found.misfit / best.misfit - 1.0).abs() < 0.01);
-            if is_repeat {
-                break;
-            }
-            (best, scanned) = (found.filter(|found| found.misfit < best.misfit).unwrap_or(best), count);
-        }
-
-        // For a constant, the network's error adds up over the measurements, where noise averages out.
-        let share = if constants.is_empty() { 0.3 } else { (self.fitted.values.len() as f64).sqrt().recip() };
-        // The misfit may be the network's own, so a better network can call for a better one still.
-        let mut level = coarse.level;
-        for pass in 0..MAX_PASSES {
-            let tolerance = (share * best.misfit).clamp(1e-7, ROUGH);
-            let fine =
-                search.journal.step(|_| search.solver.grade(&best.estimate, level, tolerance, search.observer))?;
-            if fine.level == level && best.settled && (pass > 0 || constants.is_empty()) {
-                break;
-            }
-            let before = best.misfit;
-            (best, level) = (search.descend(best, fine, true)?, fine.level);
-            if best.misfit > 0.5 * before {
-                break;
+        let mut fits = vec![search.refine(minima.remove(0), &mut grade)?];
+        let bar = fits[0].misfit_at(CONTENDER);
+        for minimum in minima {
+            let is_new = |fit: &Fit, fits: &[Fit]| fits.iter().all(|known| known.is_apart_from(fit));
+            if fits.len() <= MAX_RIVALS && minimum.hope <= bar.hypot(minimum.error) && is_new(&minimum, &fits) {
+                let fit = search.descend(minimum, grade, true, bar)?;
+                fits.extend(Some(fit).filter(|fit| fit.misfit <= bar && is_new(fit, &fits)));
             }
         }
-        Ok(best)
+        fits.sort_by(|a, b| a.misfit.total_cmp(&b.misfit));
+        let best = fits.remove(0);
+        fits.retain(|fit| fit.misfit <= best.misfit_at(RIVAL));
+        Ok(Found { best, rivals: fits, coverage })
     }
 }
 
 impl Search<'_> {
-    fn descend(&mut self, mut fit: Fit, grade: Grade, is_final: bool) -> Result<Fit> {
-        let mut descent = Descent { solver: &self.solver, grade, is_final, solved: None };
+    pub fn grade(&mut self, estimate: &[f64], level: Level, tolerance: f64) -> Result<Grade> {
+        self.journal.step(|_| self.solver.grade(estimate, level, tolerance, self.observer))
+    }
+
+    /// The network's error that is small beside a `misfit`. For a constant, that error adds up over the measurements,
+    /// where noise averages out.
+    pub fn tolerance(&self, misfit: f64) -> f64 {
+        let study = self.solver.study;
+        let share = if study.bounds.is_empty() { 0.3 } else { (study.all.values.len() as f64).sqrt().recip() };
+        (share * misfit).clamp(1e-7, ROUGH)
+    }
+
+    /// The last descent. The misfit may be the network's own, so a better network can call for a better one still.
+    fn refine(&mut self, mut fit: Fit, grade: &mut Grade) -> Result<Fit> {
+        for pass in 0..MAX_PASSES {
+            let fine = self.grade(&fit.estimate, grade.level, self.tolerance(fit.misfit))?;
+            if fine.level == grade.level && fit.settled && (pass > 0 || self.solver.study.bounds.is_empty()) {
+                break;
+            }
+            let before = fit.misfit;
+            *grade = fine;
+            fit = self.descend(fit, fine, true, f64::INFINITY)?;
+            if fit.misfit > 0.5 * before {
+                break;
+            }
+        }
+        Ok(fit)
+    }
+
+    /// Steps down to the nearest minimum, unless there is no hope of a misfit below `bar`.
+    pub fn descend(&mut self, mut fit: Fit, grade: Grade, is_final: bool, bar: f64) -> Result<Fit> {
+        let mut descent = Descent { solver: &self.solver, grade, is_final, bar, solved: None };
         for _ in 0..MAX_STEPS {
             fit = self.journal.step(|_| descent.step(fit))?;
             let constants = self.solver.config.unknowns.constants.iter().zip(&fit.estimate);
@@ -107,30 +114,4 @@ impl Search<'_> {
         }
         Ok(fit)
     }
-}
-
-/// Of some evenly spread starts, the one whose field is most like the measurements in shape, whatever its size and sign.
-fn scan(solver: &Solver, grade: Grade, base: &[f64], starts: std::ops::Range<usize>) -> Option<Vec<f64>> {
-    let (constants, measured) = (&solver.config.unknowns.constants, &solver.study.fitted.values);
-    let mut shifts = random(solver.config.settings.seed.unwrap_or(DEFAULT_SEED), Stream::Scan);
-    let column = |index: usize| sobol(index % 8, shifts.random()).take(starts.end).collect::<Vec<f64>>();
-    let fractions: Vec<Vec<f64>> = (0..constants.len()).map(column).collect();
-    let likeness = |start: usize| {
-        let mut estimate = base.to_vec();
-        for ((value, constant), fractions) in estimate.iter_mut().zip(constants).zip(&fractions) {
-            *value = within_range(constant, fractions[start]).unwrap_or(*value);
-        }
-        let field = difference(measured, &solver.solve(&estimate, grade).ok()?.residuals);
-        Some((dot(&field, measured).abs() / dot(&field, &field).sqrt(), estimate))
-            .filter(|(cosine, _)| cosine.is_finite())
-    };
-    starts.filter_map(likeness).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, estimate)| estimate)
-}
-
-fn within_range(&Constant { guess, bounds: [low, high], .. }: &Constant, fraction: f64) -> Option<f64> {
-    let ends = [guess / REACH, guess * REACH];
-    let low = if low.is_finite() { low } else { ends[0].min(ends[1]) };
-    let high = if high.is_finite() { high } else { ends[0].max(ends[1]) };
-    (low < high)
-        .then(|| if low * high > 0.0 { low * (high / low).powf(fraction) } else { low + fraction * (high - low) })
 }

@@ -1,16 +1,21 @@
 //! One Gauss-Newton step for the constants and the maps together.
 //!
 //! A map's coefficients are S·z, with z white and S a Gaussian blur. The blur's width and the variance of z are those
-//! that make the measurements most probable in the linearised model, so there is no weight to tune.
+//! that maximise the marginal likelihood of the linearised model, so there is no weight to tune.
 
 use faer::{Col, ColRef, Mat, MatRef};
 
+use super::noise::Noise;
 use crate::optimize::dense::{Cholesky, gram, multiply, product};
 use crate::problem::UnknownMap;
+use crate::simd::{difference, dot};
 
 /// Widths of the blur, in nodes.
 const WIDTHS: [f64; 6] = [0.4, 1.0, 1.5, 2.2, 3.3, 5.0];
+/// The most that the network's error could move a constant counts as this many standard errors.
+const WORST_CASE: f64 = 3.0;
 
+#[derive(Clone, Copy)]
 pub struct Linearised<'a> {
     /// The derivatives of the field at the measurements: by the constants, then by the maps' coefficients.
     pub jacobian: MatRef<'a, f64>,
@@ -30,15 +35,15 @@ pub struct Step {
     factor: Cholesky,
     /// The weight of ‖z‖².
     penalty: f64,
-    /// −2 log of the probability of the measurements, apart from a constant.
-    surprise: f64,
+    /// −2 log of the marginal likelihood, apart from a constant.
+    deviance: f64,
 }
 
-/// The last of `steps` before the surprise first rises.
+/// The last of `steps` before the deviance first rises.
 fn likeliest(steps: impl Iterator<Item = Step>) -> Option<Step> {
     let mut best: Option<Step> = None;
     for step in steps {
-        if best.as_ref().is_some_and(|best| step.surprise > best.surprise) {
+        if best.as_ref().is_some_and(|best| step.deviance > best.deviance) {
             break;
         }
         best = Some(step);
@@ -69,10 +74,10 @@ impl Linearised<'_> {
                 let factor = Cholesky::new(&system, 0.0)?;
                 let solution = factor.solve(right.clone());
                 let left = (target.squared_norm_l2() - solution.transpose() * &right).max(f64::MIN_POSITIVE);
-                let surprise = self.residuals.len() as f64 * left.ln() + factor.log_determinant()
+                let deviance = self.residuals.len() as f64 * left.ln() + factor.log_determinant()
                     - (size - constants) as f64 * penalty.ln();
                 let change = (product(mixing.as_ref(), solution.as_ref()) - &maps).iter().copied().collect();
-                Some(Step { change, mixing: mixing.clone(), factor, penalty, surprise })
+                Some(Step { change, mixing: mixing.clone(), factor, penalty, deviance })
             };
             likeliest(
                 (0..if self.maps.is_empty() { 1 } else { 18 })
@@ -81,6 +86,17 @@ impl Linearised<'_> {
             )
         };
         likeliest(WIDTHS[..if self.maps.is_empty() { 1 } else { WIDTHS.len() }].iter().filter_map(of_width))
+    }
+
+    /// How the field at the `held` rows would differ from that after `step`, had they been left out of the fit.
+    pub fn without(&self, held: &[bool], step: &Step) -> Option<Vec<f64>> {
+        let (left_out, kept): (Vec<usize>, Vec<usize>) = (0..held.len()).partition(|&row| held[row]);
+        left_out.first()?;
+        let jacobian = Mat::from_fn(kept.len(), self.estimate.len(), |i, j| self.jacobian[(kept[i], j)]);
+        let residuals: Vec<f64> = kept.iter().map(|&row| self.residuals[row]).collect();
+        let other = Linearised { jacobian: jacobian.as_ref(), residuals: &residuals, ..*self }.step()?;
+        let moved = product(self.jacobian, ColRef::from_slice(&difference(&other.change, &step.change)));
+        Some(left_out.iter().map(|&row| moved[row]).collect())
     }
 
     /// Scales each constant's column to unit length, and blurs each map.
@@ -106,19 +122,20 @@ impl Linearised<'_> {
     }
 
     /// The standard error of each constant, or `None` if it has no effect that the other unknowns could not have.
-    /// Each residual stands for its own noise, so the noise need not be of one size (White's estimator).
-    pub fn standard_errors(&self, step: &Step) -> Vec<Option<f64>> {
+    /// It covers the `noise`, the maps' freedom, and the `network_error`, a root mean square like the residuals'.
+    pub fn standard_errors(&self, step: &Step, noise: &Noise, network_error: f64) -> Vec<Option<f64>> {
         let (constants, count) = (self.free.len(), self.residuals.len() as f64);
-        let variance = crate::simd::dot(self.residuals, self.residuals) / count;
+        let variance = dot(self.residuals, self.residuals) / count;
         let of_constant = |index: usize| {
             let scale = step.mixing[(index, index)];
             let column = step.factor.solve(Col::from_fn(self.estimate.len(), |i| f64::from(i == index)));
             let influence = product(self.jacobian, product(step.mixing.as_ref(), column.as_ref()).as_ref());
-            let from_noise: f64 =
-                influence.iter().zip(self.residuals).map(|(weight, residual)| (weight * residual).powi(2)).sum();
+            let from_noise = noise.variance(&influence.iter().copied().collect::<Vec<f64>>());
+            // Unlike noise, that error need not average out. At worst it has the very shape of the influence.
+            let from_network = influence.squared_norm_l2() * count * (network_error / WORST_CASE).powi(2);
             let from_maps = variance * step.penalty * column.get(constants..).squared_norm_l2();
             let is_independent = scale > 0.0 && column[index].sqrt() * 3.0 * self.resolution < 1.0;
-            is_independent.then(|| scale * (from_noise * count / (count - constants as f64) + from_maps).sqrt())
+            is_independent.then(|| scale * (from_noise + from_network + from_maps).sqrt())
         };
         (0..constants).map(of_constant).collect()
     }

@@ -1,3 +1,6 @@
+mod minima;
+mod noise;
+
 use std::io::Write;
 
 use faer::Mat;
@@ -14,13 +17,16 @@ use crate::testing::config;
 
 /// An experiment whose measurements are `field` at four sensors, with a little rough noise.
 fn experiment(settings: &[&str], field: impl Fn(f64, f64) -> f64) -> Experiment {
+    let times = |x: f64| (0..=100).map(move |i| (x, f64::from(i) / 100.0));
+    let points = [0.15, 0.4, 0.65, 0.9].into_iter().flat_map(times).enumerate();
+    measured(settings, points.map(|(row, (x, t))| [x, t, field(x, t) + 1e-3 * ((row * row) as f64).sin()]))
+}
+
+/// An experiment with these rows of x, t and u.
+fn measured(settings: &[&str], rows: impl IntoIterator<Item = [f64; 3]>) -> Experiment {
     let mut file = NamedTempFile::new().unwrap();
     writeln!(file, "x,t,u").unwrap();
-    for (row, (x, t)) in
-        [0.15, 0.4, 0.65, 0.9].iter().flat_map(|x| (0..=100).map(move |i| (x, f64::from(i) / 100.0))).enumerate()
-    {
-        writeln!(file, "{x},{t},{}", field(*x, t) + 1e-3 * ((row * row) as f64).sin()).unwrap();
-    }
+    rows.into_iter().for_each(|[x, t, u]| writeln!(file, "{x},{t},{u}").unwrap());
     let data = format!("data.file='{}'", file.path().display());
     Experiment::prepare(config(&[settings, &[&data, "reference.tolerance=1e-3"]].concat()), DeviceChoice::Cpu).unwrap()
 }
@@ -35,7 +41,7 @@ fn standing(x: f64, t: f64) -> f64 {
 }
 
 #[test]
-fn constants_are_found_from_guesses_that_slip_a_cycle_under_any_optimiser() {
+fn constants_are_found_from_guesses_that_skip_a_cycle_under_any_optimiser() {
     let unknown = ["constants.a={guess=-0.1}", "medium.speed={guess=1}", "initial.u=a*sin(5*pi*x)"];
     for stage in [
         "stage=[]",
@@ -57,8 +63,7 @@ fn constants_are_found_from_guesses_that_slip_a_cycle_under_any_optimiser() {
 #[test]
 fn the_standard_error_of_an_amplitude_is_that_of_a_straight_line_fit() {
     let experiment = experiment(&["constants.a={guess=0}", "medium.speed=1.5", "initial.u=a*sin(5*pi*x)"], standing);
-    let shapes: Vec<f64> =
-        experiment.study.fitted.points.iter().map(|point| standing(point[0], point[3]) / 2.0).collect();
+    let shapes: Vec<f64> = experiment.study.all.points.iter().map(|point| standing(point[0], point[3]) / 2.0).collect();
     let expected = 1e-3 / (2.0 * crate::simd::dot(&shapes, &shapes)).sqrt();
     let found = run(&experiment).summary.inference.standard_errors["a"].unwrap();
     assert!((found / expected - 1.0).abs() < 0.15, "{found} is not {expected}");
@@ -84,6 +89,26 @@ fn bounds_hold_and_a_wrong_problem_is_called_wrong() {
 }
 
 #[test]
+fn a_whole_sensor_is_held_out_of_the_score_and_not_of_the_search() {
+    // The amplitude is 2 at one sensor, and 2.4 at the other.
+    let trace = |x: f64, gain: f64| (0..=100).map(|i| f64::from(i) / 100.0).map(move |t| [x, t, gain * standing(x, t)]);
+    let with = |holdout: &str| {
+        let settings = ["constants.a={guess=1}", "medium.speed=1.5", "initial.u=a*sin(5*pi*x)", holdout];
+        measured(&settings, trace(0.1, 1.0).chain(trace(0.5, 1.2)))
+    };
+    let experiment = with("data.holdout=0.1");
+    let held = &experiment.study.held_out.points;
+    assert!(held.len() == 101 && held.iter().all(|point| point[0] == held[0][0]));
+    let [some, none] = [&experiment, &with("data.holdout=0")].map(|experiment| run(experiment).summary);
+    assert_eq!(some.inference.inferred, none.inference.inferred);
+    assert_eq!(some.inference.standard_errors, none.inference.standard_errors);
+    assert!((some.inference.inferred["a"] - 2.2).abs() < 1e-2);
+    // The other sensor alone would be 0.4 off, and not 0.2.
+    let misfit = some.score.data.unwrap().held_out_misfit.unwrap();
+    assert!((0.15..0.23).contains(&misfit), "{misfit}");
+}
+
+#[test]
 fn measurements_stand_in_for_a_missing_condition() {
     let settings = [
         "medium.speed=1.5",
@@ -106,10 +131,10 @@ fn the_sensitivities_to_maps_match_finite_differences() {
     let Experiment { config, study, .. } = &experiment(&settings, |x, t| (3.0 * (x - t)).sin());
     let (solver, grade) = (
         Solver::new(config, study),
-        Grade { level: Level { bandwidth: 3.0, richness: 0.0 }, error: 0.0, affordable: 0.0 },
+        Grade { level: Level { bandwidth: 3.0, richness: 0.0 }, error: 0.0, affordable: 0.0, misfit: 1.0 },
     );
     let guess = study.guess(config);
-    let mut jacobian = Mat::zeros(study.fitted.values.len(), guess.len());
+    let mut jacobian = Mat::zeros(study.all.values.len(), guess.len());
     solver.map_sensitivities(&solver.solve(&guess, grade).unwrap(), jacobian.as_mut()).unwrap();
     let mut first = 0;
     for map in &study.maps {
