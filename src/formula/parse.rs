@@ -188,12 +188,8 @@ fn call(name: &str, arguments: Vec<Formula>) -> Result<Formula, String> {
         (_, Some((_, function)), [x]) => Ok(x.call(function)),
         ("abs", _, [x]) => Ok(x.select(x, -x.clone())),
         ("sign", _, [x]) => Ok(x.select(1.0, (-x.clone()).select(-1.0, 0.0))),
-        ("max", _, [first, rest @ ..]) if !rest.is_empty() => {
-            Ok(rest.iter().fold(first.clone(), |a, b| (&a - b).select(&a, b)))
-        }
-        ("min", _, [first, rest @ ..]) if !rest.is_empty() => {
-            Ok(rest.iter().fold(first.clone(), |a, b| (&a - b).select(b, &a)))
-        }
+        ("max", _, [first, rest @ ..]) if !rest.is_empty() => Ok(rest.iter().fold(first.clone(), |a, b| a.max(b))),
+        ("min", _, [first, rest @ ..]) if !rest.is_empty() => Ok(rest.iter().fold(first.clone(), |a, b| a.min(b))),
         ("min" | "max", ..) => Err(format!("`{name}` takes two arguments or more")),
         ("abs" | "sign", ..) | (_, Some(_), _) => {
             Err(format!("`{name}` takes one argument; write decimals with a point"))

@@ -149,7 +149,7 @@ impl Experiment {
         let fit = (!config.unknowns.is_empty()).then(search).transpose()?;
         let (settings, problem, method) = match &fit {
             Some(fit) => {
-                let (settings, problem) = pose(config, study, &fit.estimate)?;
+                let (settings, problem) = pose(config, study, &fit.best.estimate)?;
                 let method = Method::plan(&settings, &problem, Level::default())?;
                 (settings, problem, method)
             }
@@ -162,7 +162,7 @@ impl Experiment {
             .train_and_grow(&settings, &problem, method)?;
         let train_seconds = journal.seconds();
         observer(Event::Task("scoring against the leapfrog solver"));
-        let (score, views) = Judge::new(&settings, &problem)?.judge(&trained.model, &study.held_out)?;
+        let (score, views) = Judge::new(&settings, &problem)?.judge(&trained.model, &study.unseen(fit.as_ref()))?;
         let method = trained.method;
         let mut summary = Summary {
             format: super::store::FORMAT,
