@@ -2,11 +2,13 @@
 
     python benches/speed.py target/release/pinnwave [PART]... > speed.csv
 
-Run it on Linux, with `perf`, GNU `time` and a Python that has benches/peers/requirements.txt.
+Run it on Linux, with cargo, `perf`, GNU `time` and a Python that has benches/peers/requirements.txt.
 The exit status is 0 when every target is met.
 """
 
 import argparse
+import csv
+import json
 import math
 import os
 import re
@@ -20,9 +22,17 @@ from statistics import median
 import numpy as np
 
 from common import ROOT, options, output
-from timing import DEEPXDE, PAPER, PAPER_NETWORK, Bench, network, peer, peer_step
+from timing import DEEPXDE, PAPER, PAPER_NETWORK, Bench, network, peer, peer_step, schedule
 
 ROUNDS = 3
+SAME_PROBLEM = ROOT / "benches/peers/same_problem.toml"
+ERROR = 2e-2
+SEEDS = [1, 2, 3, 4, 5]
+# Steps, rising by a factor of √2. A program's time is that of the first budget that reaches the error.
+LBFGS_BUDGETS = [round(250 * 2 ** (rung / 2)) for rung in range(8)]
+NEWTON_BUDGETS = [round(4 * 2 ** (rung / 2)) for rung in range(10)]
+# For L-BFGS, PyTorch and TensorFlow 2 are slower, and DeepXDE has none on JAX. Adam first, or f64, only slows it.
+FASTEST_LBFGS = "tensorflow.compat.v1"
 
 
 def box(bench: Bench, dimensions: int, speed: str = "1") -> Path:
@@ -95,22 +105,55 @@ def lbfgs(bench: Bench) -> None:
 
 
 def accuracy(bench: Bench) -> None:
-    """Each program has one thread, and its start-up and scoring are left out."""
+    """Both programs get the same problem, network, starting weights, points and loss, and one thread."""
+
+    def seconds(seed: int, ladder: list[dict[str, int]]) -> float:
+        runs = (bench.train(SAME_PROBLEM, [f"seed={seed}", schedule(rung)], "--threads", "1").json for rung in ladder)
+        return float(next((run["train_seconds"] for run in runs if run["l2_relative"] <= ERROR), math.inf))
+
+    # A step of no length leaves a run folder with the starting weights.
+    starts = [bench.scratch / f"start{seed}" for seed in SEEDS]
+    for seed, start in zip(SEEDS, starts, strict=True):
+        settings = [f"seed={seed}", "stage=[{optimizer='adam',steps=1,learning_rate=1e-30}]"]
+        bench.run("train", SAME_PROBLEM, "--out", start, "--device", "cpu", *options(settings))
+    arguments = ["--until", str(ERROR), "--budgets", ",".join(map(str, LBFGS_BUDGETS)), *map(str, starts)]
     one_core = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
-    theirs = peer(
-        "deepxde_paper.py", "--no-velocity", "--until", "2e-2", backend="tensorflow.compat.v1", before=one_core
-    )
+    runs = peer("deepxde_same.py", *arguments, backend=FASTEST_LBFGS, before=one_core)
+    for start, run in zip(starts, runs, strict=True):
+        first = next(csv.DictReader((start / "history.csv").read_text().splitlines()))
+        if not math.isclose(float(first["loss"]), run["first_loss"], rel_tol=1e-4):
+            raise SystemExit("the two programs do not start from the same loss, so their problems differ")
+
+    theirs = [run["seconds"] for run in runs]
+    work = f"CPU time to L2 {ERROR}, 3 x 16 tanh"
+    bench.note(f"{work}: DeepXDE ({FASTEST_LBFGS}), L-BFGS", spread(theirs))
     ladders = {
-        "3 x 16 tanh": (100, PAPER, [network("16,16,16", {"adam": 2**n, "lbfgs": 2**n}) for n in range(5, 14)]),
-        "the automatic method": (1000, ROOT / "benches/cases/driven_end.toml", [["auto.tolerance=1e-2"]]),
+        "L-BFGS": [{"lbfgs": steps} for steps in LBFGS_BUDGETS],
+        "L-BFGS, then Gauss-Newton": [{"lbfgs": 200, "gauss_newton": steps} for steps in NEWTON_BUDGETS],
     }
-    for name, (target, config, ladder) in ladders.items():
-        exact = "reference.exact=sin(4*pi*max(t - x, 0))"
-        runs = (bench.train(config, [*settings, exact], "--threads", "1").json for settings in ladder)
-        seconds = next(run["train_seconds"] for run in runs if run["l2_relative"] <= 2e-2)
-        ratio = theirs["cpu_seconds"] / seconds
-        figure = f"{seconds:.2g} s; DeepXDE {theirs['cpu_seconds']:.0f} s to {theirs['l2_relative']:.3f}; {ratio:.0f}x"
-        bench.note(f"CPU time to L2 2e-2, {name}", figure, f"{target}x", ratio >= target)
+    for name, ladder in ladders.items():
+        ours = [seconds(seed, ladder) for seed in SEEDS]
+        bench.note(f"{work}: {name}", f"{spread(ours)}; {median(theirs) / median(ours):.1f}x")
+
+
+def spread(seconds: list[float]) -> str:
+    return f"{median(seconds):.2g} s, the median of {', '.join(f'{each:.2g}' for each in seconds)}"
+
+
+def portable(bench: Bench) -> None:
+    """What ARM, and x86 without AVX2, run in place of this machine's kernels."""
+    command = ["cargo", "run", "--release", "--example", "portable", "--manifest-path", str(ROOT / "Cargo.toml")]
+    found = json.loads(output(*command))
+    for precision in ["f32", "f64"]:
+        native, other = found[precision]["native"], found[precision]["portable"]
+        figure = f"{other:.0f} GFLOP/s; this machine's kernels {native:.0f}"
+        # Its vectors may be half as wide. Unoptimised, it is some 60 times slower.
+        bench.note(f"portable matrix product, {precision}", figure, "a quarter", other >= native / 4)
+    sines = found["sines"]
+    figure = (
+        f"{sines['portable']:.1f} ns; this machine's lanes {sines['native']:.1f}; the C library {sines['library']:.1f}"
+    )
+    bench.note("portable sine and cosine", figure, "the C library", sines["portable"] <= sines["library"])
 
 
 def dense(bench: Bench) -> None:
@@ -134,7 +177,7 @@ def dense(bench: Bench) -> None:
 def leapfrog(bench: Bench) -> None:
     def solve(shape: list[int], order: int, *settings: str) -> tuple[float, float]:
         """Billions of updates a second while stepping, and the seconds of the whole command."""
-        (bench.scratch / "point.csv").write_text("x,y,z,t\n0.3,0.3,0.3,0\n")
+        (bench.scratch / "point.csv").write_text(f"{','.join('xyz'[: len(shape)])},t\n{'0.3,' * len(shape)}0\n")
         grid = [f"reference={{cells={[count - 1 for count in shape]},steps=200,order={order}}}"]
         config = box(bench, len(shape), "1 + 0.2*sin(7*x + 3*y)")
         arguments = options([*grid, f"domain.t=[0,{50 / shape[0]}]", *settings])
@@ -200,7 +243,17 @@ def scaling(bench: Bench) -> None:
 
 
 def main() -> bool:
-    listed: list[Callable[[Bench], None]] = [adam, shapes, lbfgs, accuracy, dense, leapfrog, commands, scaling]
+    listed: list[Callable[[Bench], None]] = [
+        adam,
+        shapes,
+        lbfgs,
+        accuracy,
+        dense,
+        portable,
+        leapfrog,
+        commands,
+        scaling,
+    ]
     parts = {part.__name__: part for part in listed}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary")

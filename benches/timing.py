@@ -61,9 +61,13 @@ class Bench:
         return all(row[3] != "NO" for row in self.rows)
 
 
-def network(hidden: str, stages: dict[str, int]) -> list[str]:
+def schedule(stages: dict[str, int]) -> str:
     listed = ",".join(f"{{optimizer='{name}',steps={steps}}}" for name, steps in stages.items())
-    return [f"network.hidden=[{hidden}]", f"stage=[{listed}]", "sampling.redraw=0", "reference.tolerance=1"]
+    return f"stage=[{listed}]"
+
+
+def network(hidden: str, stages: dict[str, int]) -> list[str]:
+    return [f"network.hidden=[{hidden}]", schedule(stages), "sampling.redraw=0", "reference.tolerance=1"]
 
 
 def peer(script: str, *arguments: str, backend: str = "jax", before: Sequence[str] = ()) -> Any:
