@@ -40,7 +40,8 @@ fn of_constant(constant: &Constant, inference: &Inference) -> Finding {
             "{name} = {rough} is at its bound, and the best fit lies beyond; widen the bounds if that can be."
         ));
     }
-    if constant.scale(value).is_some_and(|scale| error > 0.5 * scale) {
+    let room = constant.bounds[1] - constant.bounds[0];
+    if constant.scale(value).is_some_and(|scale| error > 0.5 * scale.min(room)) {
         return Doubt(format!(
             "The measurements cannot determine {name}: its standard error is {}, beside a value of {rough}.",
             quantity(constant, error)

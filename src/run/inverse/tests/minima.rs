@@ -63,9 +63,8 @@ fn an_echo_that_is_lost_in_the_noise_gives_no_depth() {
     let region = "medium.region=[{where='x > depth', speed=1.02}]";
     let settings = [BURST, "constants.depth={guess=2.5, min=1.5, max=4}", region];
     let echoes = |x: f64, t: f64| burst(t - x) + 0.02 / 2.02 * (burst(t - 6.0 + x) - burst(t - 6.0 - x));
-    let summary = run(&duct(&settings, &[1.0], echoes, WHITE, 0.1)).summary;
-    let inference = &summary.inference;
-    assert!(!inference.rivals.is_empty() || inference.standard_errors["depth"].is_none(), "{:?}", summary.verdict);
+    let verdict = run(&duct(&settings, &[1.0], echoes, WHITE, 0.1)).summary.verdict.join(" ");
+    assert!(verdict.contains("cannot determine depth") || verdict.contains("Other values fit"), "{verdict}");
 }
 
 #[test]
