@@ -192,7 +192,7 @@ impl Scanner<'_> {
                     line.nodes.push((walk.here.value, walk.here.trial.overlap));
                 }
             }
-            journal.offer(|| State::of(&(&line, &walks, solves)))?;
+            journal.offer(|| (State::of(&(&line, &walks, solves)), None))?;
         }
         line.nodes.sort_by(|a, b| a.0.total_cmp(&b.0));
         for (side, walk) in walks.iter().enumerate() {

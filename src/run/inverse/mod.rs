@@ -109,6 +109,11 @@ impl Study {
         unseen
     }
 
+    /// What the user should know about how the measurements were read.
+    pub fn note(&self) -> Option<String> {
+        self.all.note()
+    }
+
     pub fn guess(&self, config: &Config) -> Vec<f64> {
         let coefficients = self.maps.iter().flat_map(|map| map.nodes.iter().map(|_| 0.0));
         config.unknowns.constants.iter().map(|constant| constant.guess).chain(coefficients).collect()

@@ -1,11 +1,9 @@
 //! A search finds the best minimum, and names its rivals.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use super::noise::{burst, filters, noise, ramped};
 use super::{measured, run};
-use crate::error::Error;
 use crate::journal::{Journal, Schedule};
 use crate::run::{Experiment, Summary};
 
@@ -113,15 +111,26 @@ fn a_speed_stands_in_coloured_noise_and_in_none() {
 }
 
 #[test]
-fn a_search_that_is_stopped_at_every_step_ends_on_the_same_bits() {
+fn a_search_that_goes_on_from_any_checkpoint_ends_on_the_same_bits() {
     let settings = [BURST, "medium.speed={guess=1.2, min=0.9, max=1.5}"];
     let Experiment { config, study, .. } = &duct(&settings, &[3.0], |x, t| burst(t - x), WHITE, 0.1);
     let search = |mut journal: Journal| study.search(config, &mut |_| {}, &mut journal);
     let folder = tempfile::tempdir().unwrap();
-    let schedule = Schedule { interval: Duration::ZERO, stop: Arc::new(true.into()) };
-    let attempts = std::iter::repeat_with(|| search(Journal::open(folder.path(), &schedule).unwrap()));
-    let (stops, resumed) =
-        attempts.enumerate().find(|(_, end)| !matches!(end, Err(Error::Interrupted { .. }))).unwrap();
-    assert!(stops > 5);
-    assert_eq!(resumed.unwrap().best.estimate, search(Journal::none()).unwrap().best.estimate);
+    let file = folder.path().join("checkpoint.bin");
+    let open = || Journal::open(folder.path(), &Schedule::new(Duration::ZERO)).unwrap();
+    let mut checkpoints = Vec::new();
+    let unbroken = std::thread::scope(|scope| {
+        let running = scope.spawn(|| search(open()).unwrap().best.estimate);
+        while !running.is_finished() {
+            checkpoints.extend(std::fs::read(&file));
+            checkpoints.dedup();
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        running.join().unwrap()
+    });
+    assert!(checkpoints.len() > 5);
+    for checkpoint in checkpoints.iter().step_by(checkpoints.len() / 5) {
+        std::fs::write(&file, checkpoint).unwrap();
+        assert_eq!(search(open()).unwrap().best.estimate, unbroken);
+    }
 }
