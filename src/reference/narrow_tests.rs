@@ -57,7 +57,7 @@ fn a_point_is_a_point_in_every_dimension_beside_or_on_any_face() {
             let points = traces(&[[0.9, 0.0, 0.0], [0.3, 0.4, 0.0]], 1.3);
             let from = |p: &Point, y: f64| free((p[0] - x).hypot(p[1] - y), p[TIME]);
             let exact: Vec<f64> = points.iter().map(|p| from(p, height) + image * from(p, -height)).collect();
-            let found = read(&[domain, &faces, &source, "reference.tolerance=1e-2"], &points, Reading::Field);
+            let found = read(&[domain, &faces, &source, "reference.tolerance=2e-3"], &points, Reading::Field);
             assert!(relative_l2(&found, &exact) < 1e-3, "{} for {domain} and {face}", relative_l2(&found, &exact));
         }
     }
