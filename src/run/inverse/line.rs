@@ -9,7 +9,9 @@ use std::f64::consts::TAU;
 use serde::{Deserialize, Serialize};
 
 use super::forward::{Grade, Overlap, Solver, Trial};
+use crate::config::units::{Dimension, Unit};
 use crate::error::Result;
+use crate::formula::Interval;
 use crate::journal::{Journal, State};
 use crate::simd::{add_scaled, difference, dot};
 
@@ -59,9 +61,18 @@ impl Line {
 
     /// Whether the scan went on for some cycles past `value`, wherever it was cut short.
     pub fn surrounds(&self, value: f64) -> bool {
+        self.goes_past(value, self.is_cut_short)
+    }
+
+    /// Likewise wherever it ended short of these `bounds`. Otherwise the next cycle, just beyond, may fit better.
+    pub fn leaves_room(&self, value: f64, bounds: [f64; 2]) -> bool {
+        self.goes_past(value, [0, 1].map(|side| self.range[side] != bounds[side]))
+    }
+
+    fn goes_past(&self, value: f64, on_sides: [bool; 2]) -> bool {
         let below = self.nodes.partition_point(|node| node.0 < value);
-        let mut sides = [below, self.nodes.len() - below].into_iter().zip(self.is_cut_short);
-        sides.all(|(nodes, is_cut_short)| !is_cut_short || nodes as f64 * BEND >= CYCLES * TAU)
+        let mut sides = [below, self.nodes.len() - below].into_iter().zip(on_sides);
+        sides.all(|(nodes, must)| !must || nodes as f64 * BEND >= CYCLES * TAU)
     }
 }
 
@@ -245,17 +256,16 @@ impl Scanner<'_> {
         Progress { line, walks, solves: 0 }
     }
 
-    /// The bounds, and where there is none, `REACH` from the guess; or from the base, if that has gone beyond.
+    /// The bounds, and where there is none, `REACH` from the guess and from the base. A length may be a position, whose
+    /// size says nothing of how far off it is, so it takes in the whole box.
     fn range(&self, constant: usize) -> [f64; 2] {
         let typed = &self.solver.config.unknowns.constants[constant];
-        let around = |value: f64| [(value / REACH).min(value * REACH), (value / REACH).max(value * REACH)];
-        let [mut low, mut high] = around(typed.guess);
-        if !(low..=high).contains(&self.base[constant]) {
-            let [below, above] = around(self.base[constant]);
-            [low, high] = [low.min(below), high.max(above)];
-        }
+        let around = [typed.guess, self.base[constant]].map(|value| [value / REACH, value * REACH]).concat();
+        let is_length = Unit::parse(&typed.unit).is_some_and(|unit| unit.dimension == Dimension::LENGTH);
+        let positions = self.solver.study.box_ends.iter().filter(|_| is_length);
+        let Interval(low, high) = Interval::around(around.iter().chain(positions).copied());
         let [min, max] = self.solver.study.bounds[constant];
-        [if typed.bounds[0].is_finite() { min } else { low }, if max.is_finite() { max } else { high }]
+        [if typed.bounds[0].is_finite() { min } else { low.max(min) }, if max.is_finite() { max } else { high }]
     }
 
     /// Three even nodes about the base, for a range of this `width`.

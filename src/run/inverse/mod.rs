@@ -33,6 +33,8 @@ const MAX_SENSITIVITIES: usize = 1 << 28;
 pub struct Study {
     /// Each constant's own, and 0 below if the problem is not valid beyond that, as for a damping.
     bounds: Vec<[f64; 2]>,
+    /// Of each space axis, in SI.
+    box_ends: Vec<f64>,
     pub maps: Vec<UnknownMap>,
     /// The search uses every measurement, as one sensor may be all that determines an unknown.
     all: Measurements,
@@ -92,6 +94,7 @@ impl Study {
         };
         Ok(Self {
             bounds: unknowns.constants.iter().enumerate().map(bounds).collect(),
+            box_ends: guessed.frame.space().iter().flat_map(|axis| [axis.low, axis.high]).collect(),
             maps,
             all,
             is_held,

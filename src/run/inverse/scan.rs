@@ -79,12 +79,15 @@ impl Coverage {
 
     /// Whether a scan through the `best` fit would show nothing new: the misfit is as simple there as it seemed, and
     /// oscillates with one constant at most, whose line led to a fit that explains the measurements.
-    fn is_conclusive(&self, best: &Fit) -> bool {
+    fn is_conclusive(&self, best: &Fit, bounds: &[[f64; 2]]) -> bool {
+        let has_room = |line: &Line| line.leaves_room(best.estimate[line.constant], bounds[line.constant]);
         let holds = |line: &Line, [low, high]: [f64; 2]| (low..=high).contains(&best.estimate[line.constant]);
         let mut curved = self.lines.iter().filter(|line| !line.straight.is_some_and(|ends| holds(line, ends)));
         let first = curved.next();
         curved.next().is_none()
-            && first.is_none_or(|line| line.oscillates() && holds(line, line.range) && self.vouches_for(best))
+            && first.is_none_or(|line| {
+                line.oscillates() && holds(line, line.range) && has_room(line) && self.vouches_for(best)
+            })
     }
 }
 
@@ -98,7 +101,7 @@ impl Search<'_> {
         }
         for _ in 0..MAX_ROUNDS {
             let best = minima.first().cloned();
-            if best.as_ref().is_some_and(|best| coverage.is_conclusive(best)) {
+            if best.as_ref().is_some_and(|best| coverage.is_conclusive(best, &self.solver.study.bounds)) {
                 break;
             }
             let (base, misfit) = best.as_ref().map_or((&guess, grade.misfit), |best| (&best.estimate, best.misfit));

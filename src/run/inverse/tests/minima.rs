@@ -134,3 +134,16 @@ fn a_search_that_goes_on_from_any_checkpoint_ends_on_the_same_bits() {
         assert_eq!(search(open()).unwrap().best.estimate, unbroken);
     }
 }
+
+#[test]
+fn a_scan_goes_on_past_a_best_fit_near_its_end_and_takes_a_position_through_the_whole_box() {
+    let found = |settings: &[&str], sensor: f64, field: fn(f64, f64) -> f64| {
+        let Experiment { config, study, .. } = &duct(settings, &[sensor], field, WHITE, 0.2);
+        study.search(config, &mut |_| {}, &mut Journal::none()).unwrap().best.estimate[0]
+    };
+    let speed = found(&[BURST, "medium.speed={guess=0.47}"], 3.0, |x, t| burst(t - x));
+    assert!((speed - 1.0).abs() < 0.02, "{speed}");
+    let wall = [BURST, "constants.depth={guess='0.6 m'}", "medium.region=[{where='x > depth', speed=3}]"];
+    let depth = found(&wall, 0.2, |x, t| burst(t - x) + 0.5 * (burst(t + x - 5.0) - burst(t - x - 5.0)));
+    assert!((depth - 2.5).abs() < 0.02, "{depth}");
+}
