@@ -5,7 +5,7 @@ use std::f64::consts::PI;
 use super::reader::Reader;
 use super::{Problem, short};
 use crate::config::points::Axis;
-use crate::config::schema::{Aperture, ApertureKind, Value};
+use crate::config::schema::{Aperture, ApertureKind, FaceKind, Value};
 use crate::config::units::Dimension;
 use crate::error::{Result, require};
 use crate::formula::Formula;
@@ -14,6 +14,8 @@ use crate::formula::Function::{Cos, Floor, Sqrt};
 /// An aperture may overlap its face, and a focus may lie beyond the domain, by up to this many times their size.
 /// Centimetres or millimetres that are typed as bare numbers overshoot by 100 or 1000 times.
 const OVERSHOOT: f64 = 10.0;
+/// A face's value goes on beyond an absorbing edge as it is there. So an aperture ends this share short of its radius.
+const RIM: f64 = 1e-8;
 const IN_METRES: &str = "a bare number is in metres, so give its unit, as in \"3 mm\"";
 
 /// The distance from `point` to the box that `axes` span; 0 inside it.
@@ -45,6 +47,23 @@ impl Reader<'_> {
         Ok(focus)
     }
 
+    /// Nothing is sent from beyond an absorbing face, so an aperture must not reach there.
+    fn check_open_faces(&self, key: &str, centre: &[f64], radius: f64, face: &[&Axis]) -> Result<()> {
+        let faces = &self.settings.boundary;
+        for (axis, at) in face.iter().zip(centre) {
+            let room_below = if axis.name == "r" && axis.low == 0.0 { f64::INFINITY } else { at - axis.low };
+            for (end, room) in [("min", room_below), ("max", axis.high - at)] {
+                let name = format!("{}_{end}", axis.name);
+                let is_open =
+                    faces.get(&name).or(faces.get("default")).is_some_and(|face| face.kind == FaceKind::Absorbing);
+                let message =
+                    format!("reaches {} m beyond the absorbing face {name}; widen the domain", short(radius - room));
+                require(!is_open || radius * (1.0 - 0.1 * RIM) <= room, key, message)?;
+            }
+        }
+        Ok(())
+    }
+
     /// The weight over the face, and the delay that makes every part's wave reach the focus together.
     pub(super) fn aperture(
         &self,
@@ -61,6 +80,7 @@ impl Reader<'_> {
             self.lengths(&format!("{key}.center"), typed, &across)
         })?;
         check_overlap(key, &centre, radius, &across)?;
+        self.check_open_faces(key, &centre, radius, &across)?;
         let mut offsets: Vec<Formula> =
             across.iter().zip(&centre).map(|(axis, at)| &self.coordinates[axis.index] - *at).collect();
         let (taper, square) =
@@ -72,7 +92,7 @@ impl Reader<'_> {
         } else {
             1.0.into()
         };
-        let weight = (1.0 - square).select(weight, 0.0);
+        let weight = (1.0 - RIM - square).select(weight, 0.0);
 
         let is_array = aperture.kind == ApertureKind::PhasedArray;
         require(

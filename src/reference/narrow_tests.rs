@@ -184,3 +184,18 @@ fn what_a_grid_cannot_resolve_is_named() {
         assert!(unresolved.concat().contains(name), "{unresolved:?}");
     }
 }
+
+/// On the axis, a piston in a baffle gives its own wave less that from its rim.
+#[test]
+fn a_piston_that_fills_an_open_domain_has_its_rim() {
+    let piston = format!("{{type='velocity', {RICKER}, aperture={{type='piston', radius=0.3}}}}");
+    let faces = format!("boundary={{default='absorbing', z_min={piston}}}");
+    let settings =
+        ["domain={r=[0, 0.3], z=[0, 0.5], t=[0, 1.2]}", "medium.density=1", &faces, "reference.tolerance=2e-3"];
+    let points = traces(&[[0.0, 0.4, 0.0]], 1.2);
+    let exact: Vec<f64> = points.iter().map(|p| ricker(p[TIME] - 0.4) - ricker(p[TIME] - 0.5)).collect();
+    let error = relative_l2(&read(&settings, &points, Reading::Field), &exact);
+    assert!(error < 2e-3, "{error}");
+    let narrower = config(&[&settings[..], &["domain.r=[0, 0.2]"]].concat());
+    assert!(Problem::new(&narrower.settings).err().unwrap().to_string().contains("beyond the absorbing face r_max"));
+}
