@@ -11,7 +11,7 @@ use super::grid::{self, Line};
 use super::leapfrog::Strip;
 use super::stencil::Stencil;
 use crate::formula::TIME;
-use crate::problem::Problem;
+use crate::problem::{Boundary, Problem};
 
 /// Straight there and back, the amplitude falls by at least e to the power of minus this.
 const ATTENUATION: f64 = 20.0;
@@ -22,20 +22,27 @@ const LEAST_DEPTH: (usize, f64) = (12, 0.02);
 /// It is deeper if a wave would meet its far side at a smaller cos θ than this. A thin layer that is strong enough for
 /// such a wave is too steep for the grid.
 const LEAST_COSINE: f64 = 0.09;
+/// Beyond this depth it only grows stronger, and refining the grid shows what that costs.
+const MOST_DEPTH: f64 = 0.25;
 
 /// The time that a node of a layer adds to a step, in updates of a plain node.
 pub const COST: f64 = 10.0;
 
-/// How far a wave can run along a face.
+/// How far a wave can run along a face. One wall doubles that, and between two it goes on for the whole time span.
 fn run_along(problem: &Problem, face: usize) -> f64 {
+    let run = |axis: usize| {
+        let ends = problem.faces[2 * axis..][..2].iter();
+        let open = ends.filter(|end| matches!(end.boundary, Boundary::Absorbing) && problem.wall.is_none()).count();
+        2.0 * grid::length(problem, axis) / open as f64
+    };
     let across = (0..problem.dimensions).filter(|axis| *axis != face / 2);
-    across.map(|axis| grid::length(problem, axis).powi(2)).sum::<f64>().sqrt().min(problem.extent[TIME])
+    across.map(run).fold(0.0, f64::hypot).min(problem.extent[TIME])
 }
 
 /// The cells of the layer behind `face`.
 pub fn cells(problem: &Problem, face: usize, spacing: f64) -> usize {
     let depth = 0.5 * (LEAST_COSINE * run_along(problem, face) - problem.faces[face].clearance);
-    LEAST_DEPTH.0 + (depth.max(LEAST_DEPTH.1) / spacing) as usize
+    LEAST_DEPTH.0 + (depth.clamp(LEAST_DEPTH.1, MOST_DEPTH) / spacing) as usize
 }
 
 /// 2∫σ across the layer of this `depth` behind `face`.

@@ -20,7 +20,7 @@ fn ricker(t: f64) -> f64 {
 
 /// The field of that signal from a point in the plane: ∫ g(t − r·cosh θ) dθ / 2π.
 fn cylindrical(r: f64, t: f64) -> f64 {
-    (0..4000).map(|i| ricker(t - r * (1e-3 * (f64::from(i) + 0.5)).cosh())).sum::<f64>() * 1e-3 / TAU
+    (0..5000).map(|i| ricker(t - r * (1e-3 * (f64::from(i) + 0.5)).cosh())).sum::<f64>() * 1e-3 / TAU
 }
 
 fn spherical(r: f64, t: f64) -> f64 {
@@ -198,4 +198,18 @@ fn a_piston_that_fills_an_open_domain_has_its_rim() {
     assert!(error < 2e-3, "{error}");
     let narrower = config(&[&settings[..], &["domain.r=[0, 0.2]"]].concat());
     assert!(Problem::new(&narrower.settings).err().unwrap().to_string().contains("beyond the absorbing face r_max"));
+}
+
+/// Modes near their cut-off cross the duct many times for each step along it.
+#[test]
+fn the_open_ends_of_a_duct_do_not_echo() {
+    let source = format!("source=[{{position=[0.2, 0.07], {RICKER}}}]");
+    let faces = "boundary={default='dirichlet', x_min='absorbing', x_max='absorbing'}";
+    let settings = ["domain={x=[0, 0.5], y=[0, 0.1875], t=[0, 6]}", faces, &source, "reference.tolerance=5e-3"];
+    let points = traces(&[[0.4, 0.1, 0.0]], 6.0);
+    let from = |p: &Point, y: f64| cylindrical(0.2f64.hypot(0.1 - y), p[TIME]);
+    let pair = |p: &Point, shift: f64| from(p, shift + 0.07) - from(p, shift - 0.07);
+    let exact: Vec<f64> = points.iter().map(|p| (-17..=17).map(|n| pair(p, 0.375 * f64::from(n))).sum()).collect();
+    let error = relative_l2(&read(&settings, &points, Reading::Field), &exact);
+    assert!(error < 3e-3, "{error}");
 }
