@@ -2,6 +2,7 @@
 //! are integrals, which place it far more finely than the grid could.
 
 use std::array::from_fn;
+use std::ops::Range;
 
 use rayon::prelude::*;
 
@@ -32,29 +33,41 @@ pub fn thinner_than(problem: &Problem, grid: &Grid, cells: f64) -> Vec<Detail> {
     of_medium.filter(|detail| detail.width() < cells * grid.lines[detail.narrowest_axis()].spacing).collect()
 }
 
+/// The blocks of cells in which any of the formulas is not smooth.
+pub fn rough_cells<const N: usize>(grid: &Grid, formulas: [&Formula; N]) -> Vec<[Range<usize>; 4]> {
+    let lattice = grid.lattice();
+    let blocks =
+        formulas.iter().flat_map(|formula| Integrand::new(formula, lattice.sides, false).rough_cells(&lattice));
+    blocks.collect()
+}
+
+/// The block of cells that a narrow part reaches.
+pub fn cells_around(grid: &Grid, detail: &Detail) -> [Range<usize>; 4] {
+    let around = detail.surroundings(REACH, &grid.lattice().sides);
+    let cell = |axis: usize, x: f64| grid.lines.get(axis).map_or(0, |line| line.cell_at(x));
+    from_fn(|axis| cell(axis, around[axis].0)..cell(axis, around[axis].1) + 1)
+}
+
+/// By slot, whether the node is a corner of any cell in the blocks.
+pub fn beside(grid: &Grid, blocks: &[[Range<usize>; 4]]) -> Vec<bool> {
+    let lattice = grid.lattice();
+    let mut in_box = vec![false; grid.size];
+    for node in blocks.iter().flat_map(|cells| indices(lattice.corners(cells))) {
+        in_box[grid.slot_of(node)] = true;
+    }
+    if blocks.is_empty() {
+        return in_box;
+    }
+    // A layer continues its face, and the two ends of a periodic axis are one node.
+    (0..grid.size).into_par_iter().map(|slot| in_box[grid.slot_of(grid.nearest_in_box(slot))]).collect()
+}
+
 impl<'a> Cells<'a> {
     pub fn new(problem: &'a Problem, grid: &'a Grid) -> Self {
-        let lattice = grid.lattice();
-        let mut blocks = Vec::new();
-        for formula in [&problem.speed, &problem.density, &problem.damping, &problem.inside.select(1.0, 0.0)] {
-            blocks
-                .extend(Integrand::new(formula, lattice.sides, false).rough_blocks(&lattice).map(|block| block.cells));
-        }
-        for detail in thinner_than(problem, grid, SMALL) {
-            let around = detail.surroundings(REACH, &lattice.sides);
-            let cell = |axis: usize, x: f64| grid.lines.get(axis).map_or(0, |line| line.cell_at(x));
-            blocks.push(from_fn(|axis| cell(axis, around[axis].0)..cell(axis, around[axis].1) + 1));
-        }
-        let mut is_cut = vec![false; grid.size];
-        for node in blocks.iter().flat_map(|cells| indices(lattice.corners(cells))) {
-            is_cut[grid.slot_of(node)] = true;
-        }
-        if !blocks.is_empty() {
-            // A layer continues its face, and the two ends of a periodic axis are one node.
-            is_cut =
-                (0..grid.size).into_par_iter().map(|slot| is_cut[grid.slot_of(grid.nearest_in_box(slot))]).collect();
-        }
-        Self { problem, grid, is_cut }
+        let wall = problem.inside.select(1.0, 0.0);
+        let mut blocks = rough_cells(grid, [&problem.speed, &problem.density, &problem.damping, &wall]);
+        blocks.extend(thinner_than(problem, grid, SMALL).iter().map(|detail| cells_around(grid, detail)));
+        Self { problem, grid, is_cut: beside(grid, &blocks) }
     }
 
     /// For each slot, the mean of `formula` over the box that spans one cell along `axes`, centred `offset` cells away.

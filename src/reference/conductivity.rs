@@ -32,11 +32,7 @@ pub fn conductivities(
         .for_each(|(mean, (middle, in_series))| *mean *= middle / in_series);
 
     // That face and that line can both miss an inclusion that is smaller than the cell.
-    let is_small = |detail: &Detail| {
-        let fits = |axis: usize| detail.widths[axis] < grid.lines[axis].spacing;
-        !detail.is_oblique && detail.narrow_axes().count() > 1 && detail.narrow_axes().all(fits)
-    };
-    for inclusion in thinner_than(problem, grid, 1.0).into_iter().filter(is_small) {
+    for inclusion in small_inclusions(problem, grid) {
         let touches = |index: &usize| {
             let gap = |axis: usize| (grid.point(nodes[*index], offset)[axis] - inclusion.centre[axis]).abs();
             let is_near = |axis: usize| gap(axis) < 0.5 * grid.lines[axis].spacing + inclusion.widths[axis];
@@ -52,13 +48,27 @@ pub fn conductivities(
     means
 }
 
+/// The inclusions of the medium that are smaller than a cell.
+pub fn small_inclusions(problem: &Problem, grid: &Grid) -> Vec<Detail> {
+    let is_small = |detail: &Detail| {
+        let fits = |axis: usize| detail.widths[axis] < grid.lines[axis].spacing;
+        !detail.is_oblique && detail.narrow_axes().count() > 1 && detail.narrow_axes().all(fits)
+    };
+    thinner_than(problem, grid, 1.0).into_iter().filter(is_small).collect()
+}
+
+/// The density around an inclusion.
+pub fn host_density(problem: &Problem, inclusion: &Detail) -> f64 {
+    let axis = inclusion.narrowest_axis();
+    let mut beside = inclusion.centre;
+    beside[axis] += (3.0 * inclusion.width()).copysign(0.5 * problem.extent[axis] - beside[axis]);
+    problem.density.value(beside)
+}
+
 /// ∂u/∂x in a small ellipse of conductivity σ, over that in its host: σ₀ / (σ₀ + L·(σ − σ₀)), as in Maxwell Garnett's
 /// rule. The depolarisation factors L add up to 1, and go as one over the widths: ½ for a disc, and ⅓ for a ball.
 fn slope_within(problem: &Problem, inclusion: &Detail, axis: usize) -> Formula {
-    let narrowest = inclusion.narrowest_axis();
-    let mut beside = inclusion.centre;
-    beside[narrowest] += (3.0 * inclusion.width()).copysign(0.5 * problem.extent[narrowest] - beside[narrowest]);
     let depolarisation =
         inclusion.widths[axis].recip() / inclusion.widths.iter().map(|width| width.recip()).sum::<f64>();
-    1.0 / (1.0 + depolarisation * (problem.density.value(beside) / &problem.density - 1.0))
+    1.0 / (1.0 + depolarisation * (host_density(problem, inclusion) / &problem.density - 1.0))
 }

@@ -119,7 +119,7 @@ fn a_wire_far_smaller_than_a_cell_has_rayleighs_echo() {
     let base = [
         "domain={x=[0, 0.8], y=[0, 1], t=[0, 1.15]}",
         "boundary={default='absorbing', x_min={type='neumann', value='(t - 0.3)/0.005*exp(-(t - 0.3)^2/0.01)'}}",
-        "reference={cells=[240, 300], steps=520}",
+        "reference={cells=[80, 100], steps=520, order=4}",
     ];
     let points = traces(&[[0.3, 0.5, 0.0]], 1.15);
     let without = read(&base, &points, Reading::Field);
@@ -130,7 +130,7 @@ fn a_wire_far_smaller_than_a_cell_has_rayleighs_echo() {
         (0..3000).map(|i| g(t - r * (1e-3 * (f64::from(i) + 0.5)).cosh())).sum::<f64>() * 1e-3 / TAU
     };
     for (speed, density) in [(1.1, 1.0), (3.9, 7.8)] {
-        let wire = format!("{{where='(x - 0.6)^2 + (y - 0.5003)^2 < 2e-4^2', speed={speed}, density={density}}}");
+        let wire = format!("{{where='(x - 0.6)^2 + (y - 0.5)^2 < 2e-4^2', speed={speed}, density={density}}}");
         let medium = format!("medium={{speed=1, density=1, region=[{wire}]}}");
         let echo = difference(&read(&[&base[..], &[&medium]].concat(), &points, Reading::Field), &without);
         let exact = |p: &Point| {

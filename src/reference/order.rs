@@ -3,22 +3,25 @@
 use ndarray::Axis;
 use rayon::prelude::*;
 
+use super::cells::{beside, cells_around, rough_cells};
+use super::conductivity::{host_density, small_inclusions};
 use super::ghosts;
 use super::grid::BLOCK;
+use super::quadrature::indices;
 use super::stencil::{Stencil, share};
 
 impl Stencil<'_> {
     /// h²∂² = δ² − δ⁴/12 + δ⁶/90 − δ⁸/560. Each further term is the gradient of an energy, the square of a
-    /// k-th difference over k + 1 nodes, so it stays symmetric where such windows are left out: at cut cells, in layers,
-    /// and at faces that the field cannot be mirrored in.
+    /// k-th difference over k + 1 nodes, so it stays symmetric where such windows are left out: where the density
+    /// jumps, at a wall, in layers, and at faces that the field cannot be mirrored in.
     pub fn raise_order(&mut self) {
         const DIFFERENCES: [(f64, &[f64]); 3] =
             [(12.0, &[1.0, -2.0, 1.0]), (90.0, &[1.0, -3.0, 3.0, -1.0]), (560.0, &[1.0, -4.0, 6.0, -4.0, 1.0])];
         if self.grid.reach == 1 {
             return;
         }
+        let densities = self.smooth_densities();
         let (grid, problem, mut couplings) = (&self.grid, self.problem, std::mem::take(&mut self.couplings));
-        let densities = grid.values(&problem.density, &(0..grid.size).collect::<Vec<_>>(), [0.0; 4]);
         for (axis, line) in grid.lines.iter().enumerate() {
             let mirrors = [0, 1].map(|side| ghosts::mirror_sign(problem, 2 * axis + side).is_some());
             let blocks = couplings.axis_chunks_iter_mut(Axis(1), BLOCK).enumerate().par_bridge();
@@ -30,11 +33,10 @@ impl Stencil<'_> {
                         let blocked = !line.periodic && (node <= 0 && !mirrors[0] || node >= last && !mirrors[1]);
                         let folded = if line.periodic { node } else { last - (last - node.abs()).abs() };
                         let other = self.wrapped(slot, axis, folded - grid.node(slot, axis));
-                        let plain = !blocked
-                            && self.mass[other] > 0.0
-                            && !self.is_cut[other]
-                            && line.depth(folded as f64).0 < 0.0;
-                        plain.then(|| share(problem, grid, other, Some((axis, 0.0))) / densities[other])
+                        let plain = !blocked && self.mass[other] > 0.0 && line.depth(folded as f64).0 < 0.0;
+                        densities[other]
+                            .filter(|_| plain)
+                            .map(|density| share(problem, grid, other, Some((axis, 0.0))) / density)
                     };
                     // A node on a mirror has half its mass.
                     let halves = if grid.is_on(slot, 2 * axis) || grid.is_on(slot, 2 * axis + 1) { 0.5 } else { 1.0 };
@@ -54,5 +56,22 @@ impl Stencil<'_> {
             });
         }
         self.couplings = couplings;
+    }
+
+    /// By slot; `None` beside a wall or a jump in the density. An inclusion that is smaller than a cell counts as its
+    /// host: a patch of lower order around it would scatter more than it does.
+    fn smooth_densities(&self) -> Vec<Option<f64>> {
+        let (problem, grid) = (self.problem, &self.grid);
+        let is_rough = beside(grid, &rough_cells(grid, [&problem.density, &problem.inside.select(1.0, 0.0)]));
+        let densities = grid.values(&problem.density, &(0..grid.size).collect::<Vec<_>>(), [0.0; 4]);
+        let mut densities: Vec<_> =
+            densities.into_iter().zip(is_rough).map(|(density, is_rough)| (!is_rough).then_some(density)).collect();
+        let lattice = grid.lattice();
+        for inclusion in small_inclusions(problem, grid) {
+            let host = host_density(problem, &inclusion);
+            let nodes = indices(lattice.corners(&cells_around(grid, &inclusion)));
+            nodes.for_each(|node| densities[grid.slot_of(node)] = Some(host));
+        }
+        densities
     }
 }

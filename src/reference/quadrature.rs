@@ -30,8 +30,8 @@ pub struct Lattice {
 }
 
 /// Some cells of a lattice.
-pub struct Block {
-    pub cells: [Range<usize>; 4],
+struct Block {
+    cells: [Range<usize>; 4],
     enclosure: Enclosure,
     /// Whether the formula is smooth over each cell and a few of its neighbours.
     is_gentle: bool,
@@ -40,7 +40,7 @@ pub struct Block {
 
 pub struct Integrand {
     program: Program,
-    pub relief: Relief,
+    relief: Relief,
     /// The fewest enclosures for a rough cell.
     least_budget: usize,
 }
@@ -140,8 +140,9 @@ impl Integrand {
     }
 
     /// The cells in which the formula is not smooth.
-    pub fn rough_blocks(&self, lattice: &Lattice) -> impl Iterator<Item = Block> {
-        self.blocks(lattice, lattice.cells.map(|count| 0..count.max(1))).into_iter().filter(|block| block.is_rough)
+    pub fn rough_cells(&self, lattice: &Lattice) -> Vec<[Range<usize>; 4]> {
+        let blocks = self.blocks(lattice, lattice.cells.map(|count| 0..count.max(1)));
+        blocks.into_iter().filter(|block| block.is_rough).map(|block| block.cells).collect()
     }
 
     /// Halves `cells` until the formula is smooth in a block, or rough along none of its long sides.
