@@ -128,14 +128,18 @@ impl Request<'_, '_> {
             let plain = self.change(&coarse.values, &fine.values, &fine);
             let improved = self.change(&extrapolate(&coarsest, &coarse), &extrapolated, &fine);
             let by_chance = if is_irregular { (last_error / IRREGULAR.0).min(IRREGULAR.1) } else { 0.0 };
-            last_error = plain.min(improved);
-
-            // Only a field with jumps converges more slowly than as h^⅔.
             let field_change = self.survey_change(&coarse.values, &fine.values, &fine);
-            let last_field_change = self.survey_change(&coarsest.values, &coarse.values, &fine);
-            let rings = self.reading == Reading::Peak && !is_exact(problem) && 1.6 * field_change > last_field_change;
+            let convergence = self.survey_change(&coarsest.values, &coarse.values, &fine) / field_change;
+            // Richardson's combination does not suit a high order. If the changes fall fourfold, a third is left.
+            let left = if reference.order > 2 && convergence >= 4.0 { plain / 3.0 } else { plain };
+            last_error = left.min(improved);
+
+            // Only a field with jumps converges more slowly than as h^⅔, unless thin layers hide that.
+            let misplacement = self.misplacement(&coarse, fine.refinement)?;
+            let has_jumps = convergence < 1.6 && field_change > 3.0 * misplacement;
+            let rings = has_jumps && self.reading == Reading::Peak && !is_exact(problem);
             let ringing = if rings { RINGING * field_change } else { 0.0 };
-            let error = last_error.max(by_chance).max(ringing).max(self.misplacement(&coarse, fine.refinement)?);
+            let error = last_error.max(by_chance).max(ringing).max(misplacement);
 
             let shortfall = problem.narrows.iter().map(|narrow| shortfall(problem, narrow, &fine)).fold(0.0, f64::max);
             let is_resolved = shortfall <= 1.0;
@@ -146,7 +150,7 @@ impl Request<'_, '_> {
             let perseveres = (error > UNRELIABLE || !is_resolved)
                 && affords(needed, reference.budget() * PERSEVERANCE[problem.dimensions - 1]);
             if error <= tolerance && is_resolved || !perseveres && !affords(2.0 * fine.refinement, reference.budget()) {
-                let values = if improved < plain { extrapolated } else { fine.values.clone() };
+                let values = if improved < left { extrapolated } else { fine.values.clone() };
                 return Ok(Solution { values, error, ..fine });
             }
             coarsest = std::mem::replace(&mut coarse, fine);
