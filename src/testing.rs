@@ -126,6 +126,11 @@ pub const NARROW: &[(&[&str], &str, f64)] = &[
         "1e-4*sqrt(pi)*(1 + erf((t - x - 0.2)/2e-4))",
         5e-3,
     ),
+    (
+        &["boundary={x_min={type='neumann', value='exp(-t/1e-5)'}, x_max='absorbing'}"],
+        "1e-5*(1 - exp(-max(t - x, 0)/1e-5))",
+        1e-2,
+    ),
     // A signal that starts with a jump, beside a fixed end and its image.
     (
         &["source=[{position=[0.013], signal={type='formula', value='cos(9*t)'}}]", "boundary.x_max=absorbing"],

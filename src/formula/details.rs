@@ -145,9 +145,9 @@ impl Relief {
         let samples = points.iter().map(|point| point[axis]).zip(self.program.run(&points));
         let samples: Vec<(f64, f64)> = samples.filter(|(_, value)| value.is_finite()).collect();
 
-        // A ripple of a smooth curve, or a jump against a slope, has a flank that is smooth at its own scale.
+        // A ripple of a smooth curve, or a jump against a slope, has a flank that is smooth over a few widths.
         let has_steep_flanks = |pulse: &Pulse| {
-            let Interval(low, high) = window.near(pulse.span.at(0.5), 1.5 * pulse.span.width());
+            let Interval(low, high) = window.near(pulse.span.at(0.5), 4.0 * pulse.span.width());
             let is_steep = |flank| self.program.enclose(line(point, axis, flank)).roughness() > 0.25 * pulse.height;
             (pulse.span.0 == window.0 || is_steep(Interval(low, pulse.span.at(0.5))))
                 && (pulse.span.1 == window.1 || is_steep(Interval(pulse.span.at(0.5), high)))

@@ -14,8 +14,8 @@ use crate::sampling::spread;
 const SURVEYS: [usize; 2] = [2048, 8192];
 /// Narrow parts of one formula that get a survey of their own.
 const CLOSE_LOOKS: usize = 4;
-/// In widths, how far a narrow part reaches: a Gaussian has fallen to rounding there.
-const REACH: f64 = 4.0;
+/// In widths, how far a close look reaches, and how far an impulse does: an exponential tail has died away there.
+const REACHES: [f64; 2] = [2.0, 30.0];
 
 /// Angular frequencies.
 #[derive(Clone, Copy, Default, Debug)]
@@ -90,10 +90,10 @@ fn gauges(problem: &Problem, Factor { formula, narrows }: &Factor, place: Place)
     let axes = problem.free_axes(place);
     let impulses: Vec<&Narrow> = narrows.iter().filter(|narrow| narrow.is_impulse(problem)).collect();
     let mut points = problem.survey(place, count);
-    points.retain(|point| !impulses.iter().any(|impulse| impulse.detail.is_near(point, REACH)));
+    points.retain(|point| !impulses.iter().any(|impulse| impulse.detail.is_near(point, REACHES[1])));
 
     let close_look = |narrow: &Narrow| {
-        let sides = narrow.detail.surroundings(0.5 * REACH, &problem.sides(place));
+        let sides = narrow.detail.surroundings(REACHES[0], &problem.sides(place));
         let points: Vec<Point> = spread(&axes, 256).iter().map(|fraction| point_at(&sides, fraction)).collect();
         let is_lumped = |axis: &usize| narrow.is_impulse(problem) && narrow.detail.widths[*axis].is_finite();
         let (lumped, resolved): (Vec<usize>, Vec<usize>) = axes.iter().copied().partition(is_lumped);

@@ -3,12 +3,12 @@
 
 use super::interfaces::{self, MAX_INTERFACES};
 use super::{Boundary, Place, Problem, Surface};
-use crate::formula::{Detail, Formula, Point, Sides, point_at};
+use crate::formula::{Detail, Formula, Interval, Point, Sides, point_at};
 
 /// A point this near an interface lies on it, and none is nearer to a face. Its phase is off by k times this.
 const CLEARANCE: f64 = 1e-8;
-/// In widths, the part of an impulse that its rectangle replaces.
-const REACH: f64 = 3.0;
+/// In widths, the part of an impulse that its rectangle replaces: the first for a Gaussian, the second for a longer tail.
+const REACHES: [f64; 2] = [3.0, 30.0];
 /// The longest impulse that is replaced, in radians at the main frequency. The error goes as its fourth power.
 const LONGEST_IMPULSE: f64 = 0.5;
 
@@ -99,14 +99,22 @@ impl Problem {
 /// `formula` with an impulse replaced by the rectangle of the same area, centre and variance.
 /// `None` if the formula has several variables, or the impulse is a rectangle already.
 fn squared(formula: &Formula, impulse: &Detail, sides: &Sides) -> Option<Formula> {
-    const SAMPLES: usize = 1200;
+    const SAMPLES: usize = 60_000;
     let axis = impulse.narrowest_axis();
     (0..4).all(|other| other == axis || !formula.depends_on(other)).then_some(())?;
-    let around = impulse.surroundings(REACH, sides);
+    let program = formula.program();
+    let [near, far] = REACHES.map(|reach| impulse.surroundings(reach, sides));
+    let is_flat = |flank: Interval| {
+        let mut sides = far;
+        sides[axis] = flank;
+        program.enclose(sides).roughness() < 1e-9 * impulse.height
+    };
+    let has_no_tail = is_flat(Interval(far[axis].0, near[axis].0)) && is_flat(Interval(near[axis].1, far[axis].1));
+    let around = if has_no_tail { near } else { far };
     let span = around[axis];
     let sample = |index: usize| point_at(&around, &[(index as f64 + 0.5) / SAMPLES as f64; 4]);
     let points: Vec<Point> = (0..SAMPLES).map(sample).collect();
-    let values = formula.values(&points);
+    let values = program.run(&points);
 
     // The level beside the impulse, from the ends that no face cuts short.
     let ends = [(span.0 > sides[axis].0, values[0]), (span.1 < sides[axis].1, values[SAMPLES - 1])];
