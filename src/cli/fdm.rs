@@ -33,6 +33,7 @@ pub fn fdm(path: Option<&Path>, overrides: &[Override], noise: f64, output: &Fie
     }
     let solve = || {
         let problem = Problem::new(&config.settings)?;
+        problem.notes.iter().for_each(|note| say(format!("note: {note}")));
         let started = Instant::now();
         let progress = GridProgress::new();
         let mut reference = Reference::new(&problem, &config.settings.reference)?;

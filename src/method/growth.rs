@@ -161,7 +161,7 @@ impl Method {
         Error::setting(
             "domain",
             format!(
-                "too large for the automatic method, which needs at least {needs}, and may take {allowed}. It spans {} wavelengths; {remedy}",
+                "too large for the automatic method, which needs at least {needs}, and is allowed {allowed}. It spans {} wavelengths; {remedy}",
                 sides(1.0)
             ),
         )

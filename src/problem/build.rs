@@ -62,6 +62,7 @@ impl Problem {
             face.is_within_earshot = opening.is_within_earshot;
             face.clearance = opening.clearance;
         }
+        problem.notes.extend(problem.notes_on_faces());
         problem.frame.periods = problem.periods();
         problem.divide_field(amplitude);
         maps.iter().for_each(|map| problem.add_drive(map));
@@ -173,6 +174,7 @@ impl Reader<'_> {
             faces: (0..2 * dimensions).map(face).collect(),
             wall: None,
             narrows: Vec::new(),
+            notes: Vec::new(),
             stated: None,
             measurements: Default::default(),
             field: None,

@@ -4,7 +4,7 @@ use std::f64::consts::{PI, TAU};
 
 use super::frame::WALL_SLACK;
 use super::reader::Reader;
-use super::{Place, PointSource, Problem};
+use super::{Place, PointSource, Problem, short};
 use crate::config::points::Axis;
 use crate::config::schema::{ApertureKind, Face, Signal, SignalKind, Source, Value};
 use crate::config::units::Dimension;
@@ -29,6 +29,14 @@ impl Reader<'_> {
             number("frequency", &signal.frequency, Dimension::FREQUENCY)?,
             number("cycles", &signal.cycles, Dimension::NONE)?,
         );
+        let span = self.frame.axis(TIME).high - self.frame.axis(TIME).low;
+        if let Some(frequency) = frequency.filter(|frequency| frequency * span < 1e-3) {
+            let message = format!(
+                "is {} Hz, whose period is over a thousand time spans; give its unit, as in \"0.5 MHz\"",
+                short(frequency)
+            );
+            return Err(Error::setting(format!("{key}.frequency"), message));
+        }
         let counts_cycles = !matches!(signal.kind, SignalKind::Ricker | SignalKind::Formula);
         require(
             counts_cycles || cycles.is_none(),

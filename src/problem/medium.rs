@@ -38,7 +38,7 @@ impl Reader<'_> {
 
         // The background is a region that covers everything.
         let background = Region {
-            r#where: Some(1.into()),
+            r#where: None,
             speed: medium.speed,
             density: medium.density,
             damping: medium.damping,
@@ -51,13 +51,17 @@ impl Reader<'_> {
             loss: 0.0.into(),
             frequency: 1.0.into(),
         };
-        self.lay(problem, "medium", &background, &mut properties)?;
+        self.lay(problem, "medium", &background, &1.0.into(), &mut properties)?;
         for map in self.maps.iter().filter(|map| map.0.term == Term::Pde) {
             properties.speed = properties.speed * map.0.speed_factor(&self.scope, map.1);
         }
+        let mut places = Vec::new();
         for (index, region) in medium.region.iter().enumerate() {
-            self.lay(problem, &format!("medium.region.{index}"), region, &mut properties)?;
+            let key = format!("medium.region.{index}");
+            places.push(self.place(problem, &key, region)?);
+            self.lay(problem, &key, region, &places[index], &mut properties)?;
         }
+        problem.notes = self.hidden_regions(problem, &places);
 
         // From c²k² = ω² + iγω with Im k = α:  γ = 2cα √(1 + (cα/ω)²).
         let Properties { speed, density, damping, loss, frequency } = properties;
@@ -71,11 +75,17 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// Lays one region over the `properties`.
-    fn lay(&self, problem: &mut Problem, key: &str, region: &Region, properties: &mut Properties) -> Result<()> {
-        let place = self.place(problem, key, region)?;
+    /// Lays one region over the `properties`, wherever `place` is positive.
+    fn lay(
+        &self,
+        problem: &mut Problem,
+        key: &str,
+        region: &Region,
+        place: &Formula,
+        properties: &mut Properties,
+    ) -> Result<()> {
         let mut property = |name: &str, value: &Option<Value>, dimension| {
-            let read = |value| self.property(problem, &format!("{key}.{name}"), value, dimension, &place);
+            let read = |value| self.property(problem, &format!("{key}.{name}"), value, dimension, place);
             value.as_ref().map(read).transpose()
         };
         let cover = |old: &mut Formula, new: Formula| *old = place.select(new, &*old);

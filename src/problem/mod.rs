@@ -22,6 +22,7 @@ mod place;
 mod point;
 mod reader;
 mod scope;
+mod slips;
 mod spectrum;
 mod stand_in;
 mod surface;
@@ -82,6 +83,8 @@ pub struct Problem {
     pub faces: Vec<Face>,
     pub wall: Option<Wall>,
     pub narrows: Vec<Narrow>,
+    /// On what the file may say by mistake.
+    pub notes: Vec<String>,
     /// Set if the network solves this problem in place of that one.
     pub stated: Option<Arc<Problem>>,
     /// What the data term of the loss fits; none in a forward problem.

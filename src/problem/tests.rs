@@ -148,6 +148,7 @@ fn millimetres_and_microseconds_typed_as_bare_numbers_are_refused() {
             "source=[{position=[0.01], delay=5, signal={type='ricker', frequency=1e6}}]",
             "source.0.signal: is 0 all over",
         ),
+        ("boundary.x_min={type='dirichlet', signal={type='ricker', frequency=0.5}}", "frequency: is 0.5 Hz"),
         ("initial.u_t=abs(x - 10) < 1", "initial.u_t: is 0 all over"),
     ] {
         let refusal = Problem::new(&config(&["domain={x=[0, 0.03], t=[0, 2e-5]}", slip]).settings).err().unwrap();
@@ -176,4 +177,16 @@ fn wavelengths_are_counted_at_the_signals_frequency() {
     let point = "source=[{position=[0.5, 0.9], signal={type='ramped_sine', frequency=35}}]";
     let problem = problem(&["domain.y=[0, 1]", "medium.speed=1 + 3*y", point]);
     assert!((problem.stated().cycles(0) / 35.0 - 1.0).abs() < 0.02, "{}", problem.stated().cycles(0));
+}
+
+#[test]
+fn what_may_be_a_slip_gets_a_note() {
+    let notes = |settings: &[&str]| problem(settings).notes.concat();
+    let regions =
+        |later: &str| format!("medium.region=[{{where='0.4 < x < 0.5', speed=2}}, {{where='x > 0.3', {later}}}]");
+    assert!(
+        notes(&[&regions("speed=3")]).contains("region.0 has no effect") && notes(&[&regions("damping=3")]).is_empty()
+    );
+    assert!(notes(&["boundary.x_min={type='dirichlet', value='t > 2'}"]).contains("x_min is 0 throughout"));
+    assert!(notes(&["initial.u=exp(-9*x)", "boundary.default=absorbing"]).contains("absorbing face x_min"));
 }

@@ -78,9 +78,9 @@ impl Reference<'_> {
         let request = Request { reference: self, points: all, asked: points.len(), reading, purpose, clearances };
         let mut solution =
             self.tolerance.map_or_else(|| request.on_given_grid(), |tolerance| request.refined(tolerance))?;
-        solution.values.truncate(points.len());
         solution.unresolved = request.unresolved(&solution);
         solution.notes = request.notes(&solution);
+        solution.values.truncate(points.len());
         Ok(solution)
     }
 
@@ -232,6 +232,11 @@ impl Request<'_, '_> {
         let mut notes = Vec::from_iter(lumped.map(|narrow| {
             format!("{}, is thinner than a cell, and acts through the cell's average", problem.describe_narrow(narrow))
         }));
+        if solution.values.iter().all(|value| *value == 0.0) {
+            notes.push(
+                "the field is 0 everywhere: nothing sets it in motion, or only a point on a dirichlet face".into(),
+            );
+        }
         if self.purpose == Purpose::Map && problem.dimensions > 1 && !problem.points.is_empty() {
             let reach = short(self.near_field(solution) * problem.frame.length);
             notes

@@ -115,7 +115,7 @@ impl Experiment {
         let transform = Transform::new(&problem, &method)?;
         let mut notes: Vec<String> = transform.left_soft.iter().map(left_soft).collect();
         let fronts = transform.fronts;
-        notes.extend(study.note());
+        notes.extend(problem.notes.iter().cloned().chain(study.note()));
         if problem.spreads_points() {
             notes.push(
                 "the network spreads each point over a third of a wavelength, and is scored against true points".into(),
