@@ -32,6 +32,11 @@ pub struct Tile {
     pub enclosure: Enclosure,
 }
 
+/// At most `HUGE`, which also stands for NaN.
+fn capped(size: f64) -> f64 {
+    if size < HUGE { size } else { HUGE }
+}
+
 impl Enclosure {
     pub(super) fn variable(axis: usize, side: Interval) -> Self {
         let variation = from_fn(|other| if other == axis { side.width() } else { 0.0 });
@@ -57,17 +62,22 @@ impl Enclosure {
     }
 
     /// With these bounds, and the changes of each term times its factor.
+    #[inline(always)]
     fn sum<const N: usize>(bounds: Interval, terms: [(Self, f64); N]) -> Self {
-        let add = |part: fn(&Self) -> [f64; 4]| {
-            from_fn(|axis| terms.iter().map(|(term, by)| part(term)[axis] * by.min(HUGE)).sum::<f64>().min(HUGE))
-        };
-        Self { bounds, variation: add(|term| term.variation), roughness: add(|term| term.roughness) }
+        let mut variation = [0.0; 4];
+        let mut roughness = [0.0; 4];
+        for (term, factor) in terms {
+            let factor = capped(factor);
+            variation = from_fn(|axis| variation[axis] + factor * term.variation[axis]);
+            roughness = from_fn(|axis| roughness[axis] + factor * term.roughness[axis]);
+        }
+        Self { bounds, variation: variation.map(capped), roughness: roughness.map(capped) }
     }
 
     /// A function of this with the given `bounds`, whose argument moves by `span` times its scale.
     fn through(self, bounds: Interval, span: f64) -> Self {
         let variation: f64 = self.variation.iter().sum();
-        let slope = if variation > 0.0 { bounds.width().min(HUGE) / variation } else { 0.0 };
+        let slope = if variation > 0.0 { capped(bounds.width()) / variation } else { 0.0 };
         let mut result = Self::sum(bounds, [(self, slope)]);
         if span > SMOOTH_SPAN || span.is_nan() {
             result.roughness = result.variation;

@@ -14,7 +14,7 @@ use crate::sampling::spread;
 const SURVEYS: [usize; 2] = [2048, 8192];
 /// Narrow parts of one formula that get a survey of their own.
 const CLOSE_LOOKS: usize = 4;
-/// In widths, how far a close look reaches, and how far an impulse does: an exponential tail has died away there.
+/// In widths, how far a close look at a lone pulse reaches; and its tail, or the wave of which it is a crest.
 const REACHES: [f64; 2] = [2.0, 30.0];
 
 /// Angular frequencies.
@@ -93,15 +93,18 @@ fn gauges(problem: &Problem, Factor { formula, narrows }: &Factor, place: Place)
     points.retain(|point| !impulses.iter().any(|impulse| impulse.detail.is_near(point, REACHES[1])));
 
     let close_look = |narrow: &Narrow| {
-        let sides = narrow.detail.surroundings(REACHES[0], &problem.sides(place));
-        let points: Vec<Point> = spread(&axes, 256).iter().map(|fraction| point_at(&sides, fraction)).collect();
+        let reach = REACHES[usize::from(!narrow.detail.is_isolated)];
+        let sides = narrow.detail.surroundings(reach, &problem.sides(place));
+        let points: Vec<Point> = spread(&axes, 512).iter().map(|fraction| point_at(&sides, fraction)).collect();
         let is_lumped = |axis: &usize| narrow.is_impulse(problem) && narrow.detail.widths[*axis].is_finite();
         let (lumped, resolved): (Vec<usize>, Vec<usize>) = axes.iter().copied().partition(is_lumped);
         let widths = lumped.iter().map(|&axis| narrow.detail.widths[axis]).collect();
         Gauge { widths, ..gauge(problem, formula, &points, &resolved) }
     };
     let tiny = narrows.iter().filter(|narrow| narrow.is_tiny(problem)).take(CLOSE_LOOKS);
-    tiny.map(close_look).chain([gauge(problem, formula, &points, &axes)]).collect()
+    let gauges = tiny.map(close_look).chain([gauge(problem, formula, &points, &axes)]);
+    // A pole is for the solvers to refuse.
+    gauges.filter(|gauge| gauge.size.is_finite()).collect()
 }
 
 fn gauge(problem: &Problem, formula: &Formula, points: &[Point], axes: &[usize]) -> Gauge {

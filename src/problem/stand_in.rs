@@ -3,7 +3,7 @@
 
 use super::interfaces::{self, MAX_INTERFACES};
 use super::{Boundary, Place, Problem, Surface};
-use crate::formula::{Detail, Formula, Interval, Point, Sides, point_at};
+use crate::formula::{Detail, Formula, Interval, LEAN, Point, Sides, point_at};
 
 /// A point this near an interface lies on it, and none is nearer to a face. Its phase is off by k times this.
 const CLEARANCE: f64 = 1e-8;
@@ -133,8 +133,8 @@ fn squared(formula: &Formula, impulse: &Detail, sides: &Sides) -> Option<Formula
 
     let x = Formula::variable(axis);
     let between = |low: f64, high: f64, inner: Formula, outer: &Formula| {
-        let below_high = if high < sides[axis].1 { (high - &x).select(inner, outer) } else { inner };
-        if low > sides[axis].0 { (&x - low).select(below_high, outer) } else { below_high }
+        let below_high = if high < sides[axis].1 - LEAN { (high - &x).select(inner, outer) } else { inner };
+        if low > sides[axis].0 + LEAN { (&x - low).select(below_high, outer) } else { below_high }
     };
     let rectangle =
         between(centre - half_width, centre + half_width, (base + 0.5 * area / half_width).into(), &base.into());

@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use crate::formula::{Formula, Function, Interval, Point, Program, SPACE, Scan, Sides, TIME};
+use crate::formula::{Detail, Formula, Function, Interval, Point, Program, SPACE, Scan, Sides, TIME};
 use crate::norms::peak;
 use crate::sampling::lattice;
 use crate::simd::{difference, dot};
@@ -31,7 +31,13 @@ impl Surface {
         let mut surface = Self { level: level.clone(), points: Vec::new(), area: 0.0 };
         let sides = bounding_box(level, extent)?;
         let (side, parts) = [(1, 0), (1024, 512), (64, 128)][extent.len() - 1];
-        let may_hide = extent.len() == 1 || !level.select(1.0, 0.0).relief(sides).details().is_empty();
+        // The slivers between a round surface and its box are narrow too, but hide nothing.
+        let is_thin = |detail: &Detail| {
+            let axis = detail.narrowest_axis();
+            let Interval(low, high) = sides[axis];
+            Interval(low + detail.width(), high - detail.width()).holds(detail.centre[axis])
+        };
+        let may_hide = extent.len() == 1 || level.select(1.0, 0.0).relief(sides).details().iter().any(is_thin);
         let scan = if may_hide { Scan::Thorough } else { Scan::Even(parts) };
         for axis in (0..extent.len()).filter(|&axis| level.depends_on(axis)) {
             let across: Vec<usize> = (0..extent.len()).filter(|other| *other != axis).collect();

@@ -196,7 +196,9 @@ impl Request<'_, '_> {
     /// at `refinement`.
     fn misplacement(&self, coarse: &Solution, refinement: f64) -> Result<f64> {
         let reference = self.reference;
-        let thin = thinner_than(reference.problem, &reference.grid(refinement), 2.0);
+        let mut thin = thinner_than(reference.problem, &reference.grid(refinement), 2.0);
+        // One that follows no axis is refined or reported.
+        thin.retain(|detail| !detail.is_oblique);
         if thin.is_empty() {
             return Ok(0.0);
         }

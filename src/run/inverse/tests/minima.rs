@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::noise::{burst, filters, noise, ramped};
 use super::{measured, run};
 use crate::journal::{Journal, Schedule};
-use crate::run::{Experiment, Summary};
+use crate::run::{Experiment, Observer, Summary};
 
 const BURST: &str = "boundary.x_min={type='dirichlet', value=1, signal={type='tone_burst', frequency=1}}";
 const RAMPED: &str = "boundary.x_min={type='dirichlet', value=1, signal={type='ramped_sine', frequency=1}}";
@@ -114,24 +114,22 @@ fn a_speed_stands_in_coloured_noise_and_in_none() {
 fn a_search_that_goes_on_from_any_checkpoint_ends_on_the_same_bits() {
     let settings = [BURST, "medium.speed={guess=1.2, min=0.9, max=1.5}"];
     let Experiment { config, study, .. } = &duct(&settings, &[3.0], |x, t| burst(t - x), WHITE, 0.1);
-    let search = |mut journal: Journal| study.search(config, &mut |_| {}, &mut journal);
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("checkpoint.bin");
-    let open = || Journal::open(folder.path(), &Schedule::new(Duration::ZERO)).unwrap();
+    let schedule = Schedule::new(Duration::from_secs(3600));
+    let search = |observer: Observer| {
+        study.search(config, observer, &mut Journal::open(folder.path(), &schedule).unwrap()).unwrap().best.estimate
+    };
     let mut checkpoints = Vec::new();
-    let unbroken = std::thread::scope(|scope| {
-        let running = scope.spawn(|| search(open()).unwrap().best.estimate);
-        while !running.is_finished() {
-            checkpoints.extend(std::fs::read(&file));
-            checkpoints.dedup();
-            std::thread::sleep(Duration::from_millis(1));
-        }
-        running.join().unwrap()
+    let unbroken = search(&mut |_| {
+        schedule.save_all(Result::unwrap);
+        checkpoints.extend(std::fs::read(&file));
     });
-    assert!(checkpoints.len() > 5);
-    for checkpoint in checkpoints.iter().step_by(checkpoints.len() / 5) {
+    checkpoints.dedup();
+    assert!(checkpoints.len() > 2);
+    for checkpoint in &checkpoints {
         std::fs::write(&file, checkpoint).unwrap();
-        assert_eq!(search(open()).unwrap().best.estimate, unbroken);
+        assert_eq!(search(&mut |_| {}), unbroken);
     }
 }
 
@@ -144,6 +142,9 @@ fn a_scan_goes_on_past_a_best_fit_near_its_end_and_takes_a_position_through_the_
     let speed = found(&[BURST, "medium.speed={guess=0.47}"], 3.0, |x, t| burst(t - x));
     assert!((speed - 1.0).abs() < 0.02, "{speed}");
     let wall = [BURST, "constants.depth={guess='0.6 m'}", "medium.region=[{where='x > depth', speed=3}]"];
-    let depth = found(&wall, 0.2, |x, t| burst(t - x) + 0.5 * (burst(t + x - 5.0) - burst(t - x - 5.0)));
+    let depth = found(&wall, 0.2, |x, t| {
+        let echo = |late: f64| burst(t + x - late) - burst(t - x - late);
+        burst(t - x) + 0.5 * echo(5.0) - 0.25 * echo(10.0)
+    });
     assert!((depth - 2.5).abs() < 0.02, "{depth}");
 }
