@@ -10,7 +10,8 @@ use crate::optimize::dense::multiply;
 use crate::problem::{Condition, Side};
 
 /// With this many points and fronts, the points are taken in strips along x, each with the fronts of its own layers.
-const MANY: (usize, usize) = (4096, 100);
+const MANY_POINTS: usize = 4096;
+const MANY_FRONTS: usize = 100;
 const STRIPS: usize = 24;
 
 #[derive(Clone)]
@@ -27,7 +28,7 @@ impl Piece {
             return Vec::new();
         }
         let is_local = condition.operators.iter().all(|(_, side)| matches!(side, Side::Here));
-        if !is_local || points.len() < MANY.0 || self.ansatz.lift.gates(&[0]).len() < MANY.1 {
+        if !is_local || points.len() < MANY_POINTS || self.ansatz.lift.gates(&[0]).len() < MANY_FRONTS {
             return self.residuals_with(&self.ansatz, condition, points);
         }
         let mut order: Vec<usize> = (0..points.len()).collect();

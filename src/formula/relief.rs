@@ -12,7 +12,8 @@ const FIRST_LEVELS: usize = 8;
 /// The most boxes that go on to the next level; the roughest do.
 const BEAM: usize = 1024;
 /// What is lower than these shares of the mean size, or of the peak, is not looked for.
-const FAINT: [f64; 2] = [1e-4, 1e-10];
+const SHARE_OF_MEAN: f64 = 1e-4;
+const SHARE_OF_PEAK: f64 = 1e-10;
 
 pub struct Relief {
     /// Without the formula's maps.
@@ -59,7 +60,7 @@ impl Formula {
 impl Relief {
     /// The height below which nothing is looked for.
     pub(super) fn faint(&self) -> f64 {
-        (FAINT[0] * self.mean).max(FAINT[1] * self.peak)
+        (SHARE_OF_MEAN * self.mean).max(SHARE_OF_PEAK * self.peak)
     }
 
     /// Samples the boxes, and returns the halves of those that still hide something.

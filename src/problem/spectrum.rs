@@ -10,12 +10,15 @@ use crate::formula::{Formula, Point, SPACE, TIME, point_at};
 use crate::norms::{peak, rms};
 use crate::sampling::spread;
 
-/// Points for a formula of time alone, and for any other in 1D.
-const SURVEYS: [usize; 2] = [2048, 8192];
+/// Points for a formula of space in 1D, and for one of time alone.
+const SURVEY: usize = 8192;
+const SURVEY_IN_TIME: usize = 2048;
 /// Narrow parts of one formula that get a survey of their own.
 const CLOSE_LOOKS: usize = 4;
-/// In widths, how far a close look at a lone pulse reaches; and its tail, or the wave of which it is a crest.
-const REACHES: [f64; 2] = [2.0, 30.0];
+/// In widths, how far a lone pulse reaches.
+const NEAR: f64 = 2.0;
+/// Likewise its tail, or enough of the wave of which it is a crest.
+const FAR: f64 = 30.0;
 
 /// Angular frequencies.
 #[derive(Clone, Copy, Default, Debug)]
@@ -86,14 +89,14 @@ fn gauges(problem: &Problem, Factor { formula, narrows }: &Factor, place: Place)
     if let Some(constant) = formula.as_constant() {
         return vec![Gauge { size: constant.abs(), frequencies: [0.0; 2], widths: Vec::new() }];
     }
-    let count = if formula.depends_on_any(&SPACE) { SURVEYS[1] * problem.dimensions.pow(2) } else { SURVEYS[0] };
+    let count = if formula.depends_on_any(&SPACE) { SURVEY * problem.dimensions.pow(2) } else { SURVEY_IN_TIME };
     let axes = problem.free_axes(place);
     let impulses: Vec<&Narrow> = narrows.iter().filter(|narrow| narrow.is_impulse(problem)).collect();
     let mut points = problem.survey(place, count);
-    points.retain(|point| !impulses.iter().any(|impulse| impulse.detail.is_near(point, REACHES[1])));
+    points.retain(|point| !impulses.iter().any(|impulse| impulse.detail.is_near(point, FAR)));
 
     let close_look = |narrow: &Narrow| {
-        let reach = REACHES[usize::from(!narrow.detail.is_isolated)];
+        let reach = if narrow.detail.is_isolated { NEAR } else { FAR };
         let sides = narrow.detail.surroundings(reach, &problem.sides(place));
         let points: Vec<Point> = spread(&axes, 512).iter().map(|fraction| point_at(&sides, fraction)).collect();
         let is_lumped = |axis: &usize| narrow.is_impulse(problem) && narrow.detail.widths[*axis].is_finite();

@@ -17,8 +17,10 @@ use crate::simd::add_scaled;
 /// would be sampled and its flanks integrated, and the errors of the two would not cancel.
 const SMALL: f64 = 16.0;
 const REACH: f64 = 3.0;
-/// Samples for each entry of a map that is finer than the grid, and the most along one, two or three axes of a cell.
-const MAP_SAMPLES: (f64, [f64; 4]) = (1.5, [1.0, 1024.0, 8.0, 3.0]);
+/// Samples for each entry of a map that is finer than the grid.
+const MAP_SAMPLES: f64 = 1.5;
+/// The most along each side of a cell, by the number of its sides.
+const MOST_SAMPLES: [f64; 4] = [1.0, 1024.0, 8.0, 3.0];
 
 pub struct Cells<'a> {
     problem: &'a Problem,
@@ -100,11 +102,11 @@ impl<'a> Cells<'a> {
     /// From the middle of each box, or from as many samples as a map in the medium has entries there.
     fn sampled_mean(&self, formula: &Formula, slots: &[usize], offset: Point, axes: &[usize]) -> Vec<f64> {
         let entries = |&axis: &usize| self.grid.lines[axis].spacing / self.problem.map_spacing[axis];
-        let count = (MAP_SAMPLES.0 * axes.iter().map(entries).fold(0.0, f64::max)).ceil();
+        let count = (MAP_SAMPLES * axes.iter().map(entries).fold(0.0, f64::max)).ceil();
         if count <= 1.0 {
             return self.grid.values(formula, slots, offset);
         }
-        let samples = samples(axes, count.min(MAP_SAMPLES.1[axes.len()]) as usize);
+        let samples = samples(axes, count.min(MOST_SAMPLES[axes.len()]) as usize);
         let mut means = vec![0.0; slots.len()];
         for sample in &samples {
             let values = self.grid.values(formula, slots, from_fn(|axis| offset[axis] + sample[axis]));

@@ -18,7 +18,8 @@ const ATTENUATION: f64 = 20.0;
 /// Likewise for the wave that grazes the face most. At the angle θ from the normal it is only cos θ of the straight one.
 const GRAZING: f64 = 9.0;
 /// A layer has this many cells, and this share of the box, so that its echo falls as the grid is refined.
-const LEAST_DEPTH: (usize, f64) = (12, 0.02);
+const EXTRA_CELLS: usize = 12;
+const LEAST_DEPTH: f64 = 0.02;
 /// It is deeper if a wave would meet its far side at a smaller cos θ than this. A thin layer that is strong enough for
 /// such a wave is too steep for the grid.
 const LEAST_COSINE: f64 = 0.09;
@@ -42,7 +43,7 @@ fn run_along(problem: &Problem, face: usize) -> f64 {
 /// The cells of the layer behind `face`.
 pub fn cells(problem: &Problem, face: usize, spacing: f64) -> usize {
     let depth = 0.5 * (LEAST_COSINE * run_along(problem, face) - problem.faces[face].clearance);
-    LEAST_DEPTH.0 + (depth.clamp(LEAST_DEPTH.1, MOST_DEPTH) / spacing) as usize
+    EXTRA_CELLS + (depth.clamp(LEAST_DEPTH, MOST_DEPTH) / spacing) as usize
 }
 
 /// 2∫σ across the layer of this `depth` behind `face`.

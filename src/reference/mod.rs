@@ -2,6 +2,7 @@
 
 mod cells;
 mod conductivity;
+mod cost;
 mod crest;
 mod forcing;
 mod ghosts;
@@ -17,6 +18,7 @@ mod point;
 mod probe;
 mod quadrature;
 mod refine;
+mod resolution;
 mod stencil;
 mod support;
 #[cfg(test)]
@@ -29,7 +31,8 @@ use std::f64::consts::TAU;
 use crate::config::schema;
 use crate::error::{Error, Result, require};
 use crate::formula::{Point, TIME};
-use crate::problem::{Place, Problem, time_and_memory};
+use crate::problem::{Place, Problem};
+pub use cost::Cost;
 use crest::Crest;
 use forcing::Clock;
 use grid::Grid;
@@ -41,8 +44,6 @@ use stencil::Stencil;
 const PROBES: usize = 1 << 15;
 /// A field whose relative error is above this cannot be relied on.
 pub const UNRELIABLE: f64 = 2e-2;
-const MAX_NODES: f64 = 3e7;
-const MAX_UPDATES: f64 = 2e12;
 /// Cubic interpolation needs four nodes and four time levels, and the widest stencil five nodes.
 const FEWEST: usize = 4;
 
@@ -76,12 +77,6 @@ pub struct Solution {
 
 /// Called as a solve goes on, with the cells of the grid in hand, the steps done, and the steps in all.
 pub type Progress<'a> = Box<dyn Fn(&[usize], usize, usize) + 'a>;
-
-/// What a solve will take, at least and at most, if it resolves the problem.
-pub struct Cost {
-    pub seconds: [f64; 2],
-    pub bytes: [f64; 2],
-}
 
 /// The reference solver for one problem, with its settings checked.
 pub struct Reference<'a> {
@@ -136,22 +131,7 @@ impl<'a> Reference<'a> {
             progress: Box::new(|_, _, _| {}),
         };
 
-        let least = if reference.tolerance.is_some() { 4.0 } else { reference.companion().max(1.0) };
-        let (nodes, updates) = reference.size(least);
-        let (key, remedy) = if typed.cells.is_some() {
-            ("reference.cells", "use a coarser grid")
-        } else {
-            ("domain", "shrink it, or lower the frequencies")
-        };
-        let cost = if nodes < 1e15 {
-            time_and_memory(reference.seconds(least), reference.bytes(least))
-        } else {
-            "years".into()
-        };
-        let message = format!(
-            "the leapfrog solver needs {nodes:.1e} nodes and {updates:.1e} updates, which is {cost}, and the limits are {MAX_NODES:e} and {MAX_UPDATES:e}; {remedy}"
-        );
-        require(nodes <= MAX_NODES && updates <= MAX_UPDATES, key, message)?;
+        reference.check_limits()?;
         if typed.steps.is_some() {
             reference.steps_on(reference.chosen_stencil(), 1.0)?;
         }
@@ -162,52 +142,6 @@ impl<'a> Reference<'a> {
     pub fn chosen_nodes(&self) -> Option<Vec<usize>> {
         let steps = || self.steps.unwrap_or_else(|| self.chosen_stencil().fewest_steps().max(FEWEST));
         self.tolerance.is_none().then(|| self.cells.iter().chain([&steps()]).map(|count| count + 1).collect())
-    }
-
-    pub fn cost(&self) -> Cost {
-        let [least, most] = match self.tolerance {
-            None => [self.companion().max(1.0); 2],
-            Some(_) => {
-                let is_last = |refinement: &f64| self.work(2.0 * refinement) > self.budget();
-                [4.0, (2..).map(|power| 2f64.powi(power)).find(is_last).expect("grids grow without end")]
-            }
-        };
-        let each = |of: fn(&Self, f64) -> f64| [least, most].map(|refinement| of(self, refinement));
-        Cost { seconds: each(Self::seconds), bytes: each(Self::bytes) }
-    }
-
-    /// From rates measured on two cores of a server, with the coarser grids that come first.
-    fn seconds(&self, refinement: f64) -> f64 {
-        const UPDATES_A_SECOND: f64 = 2e9;
-        const NODES_SET_UP_A_SECOND: f64 = 3e6;
-        self.work(refinement) / UPDATES_A_SECOND + self.size(refinement).0 / NODES_SET_UP_A_SECOND
-    }
-
-    /// A node holds a coupling to each neighbour, and about fourteen other numbers.
-    fn bytes(&self, refinement: f64) -> f64 {
-        8.0 * (self.problem.dimensions * self.order + 14) as f64 * self.grid(refinement).size as f64
-    }
-
-    /// The time of the grid that is `refinement` times finer, in updates of a plain node.
-    fn work(&self, refinement: f64) -> f64 {
-        let (nodes, updates) = self.size(refinement);
-        let grid = self.grid(refinement);
-        let in_layers: f64 =
-            grid.lines.iter().map(|line| (line.layers[0] + line.layers[1]) as f64 / line.cells as f64).sum();
-        let per_node = forcing::cost(self.problem) * (self.order / 2) as f64 + layer::COST * in_layers;
-        updates * per_node * grid.size as f64 / nodes
-    }
-
-    /// The nodes, and about the node updates, of the grid that is `refinement` times finer.
-    fn size(&self, refinement: f64) -> (f64, f64) {
-        let cells = || self.cells.iter().map(|&count| count as f64 * refinement);
-        let nodes: f64 = cells().map(|count| count + 1.0).product();
-        let rate = cells()
-            .enumerate()
-            .map(|(axis, count)| (count / grid::length(self.problem, axis)).powi(2))
-            .sum::<f64>()
-            .sqrt();
-        (nodes, nodes * (rate * self.problem.extent[TIME]).max(self.steps.unwrap_or(0) as f64 * refinement))
     }
 
     /// The refinement of the grid that the user's is compared with: finer, unless that would take long.

@@ -9,14 +9,17 @@ use rayon::prelude::*;
 
 use crate::formula::{Enclosure, Formula, Interval, LEAN, Point, Program, Relief, Sides, Tile};
 
-/// Shares of a formula's peak: roughness below the first is not followed, and values below the second count as 0.
-const NEGLIGIBLE: [f64; 2] = [1e-9, 1e-14];
+/// Roughness below this share of a formula's peak is not followed.
+const SLIGHT: f64 = 1e-9;
+/// Values below this share count as 0.
+const NEGLIGIBLE: f64 = 1e-14;
 /// Gauss points along each axis of a tile, by the number of axes along which the formula varies there.
 const ORDERS: [usize; 5] = [1, 8, 4, 3, 2];
 /// Where a formula is smooth over this many cells, two points along each axis of a cell are enough.
 const GENTLE: usize = 4;
 /// Enclosures that the rough cells of one lattice share, and the most for one cell.
-const BUDGET: [usize; 2] = [1 << 15, 1 << 13];
+const SHARED_BUDGET: usize = 1 << 15;
+const MOST_BUDGET: usize = 1 << 13;
 /// Cells that one thread integrates at a time.
 const BATCH: usize = 512;
 
@@ -118,12 +121,12 @@ impl Integrand {
 
     /// The enclosures for each of so many rough cells.
     pub fn budget(&self, cells: usize) -> usize {
-        (BUDGET[0] / cells.max(1)).clamp(self.least_budget, BUDGET[1])
+        (SHARED_BUDGET / cells.max(1)).clamp(self.least_budget, MOST_BUDGET)
     }
 
     /// Adds points and weights that sum to `weight`, whose weighted sum is the formula's mean over the box.
     pub fn add_rule(&self, rule: &mut Vec<(Point, f64)>, whole: &Sides, budget: usize, weight: f64) {
-        for Tile { sides, enclosure } in self.relief.program.tiles(*whole, NEGLIGIBLE[0] * self.relief.peak, budget) {
+        for Tile { sides, enclosure } in self.relief.program.tiles(*whole, SLIGHT * self.relief.peak, budget) {
             let varies = enclosure.variation.map(|variation| variation > 0.0);
             let order = ORDERS[varies.iter().filter(|varies| **varies).count()];
             add_rule(rule, &sides, varies, order, weight * share(&sides, whole));
@@ -149,7 +152,7 @@ impl Integrand {
     fn blocks(&self, lattice: &Lattice, cells: [Range<usize>; 4]) -> Vec<Block> {
         let sides = lattice.sides_of(&cells);
         let enclosure = self.relief.program.enclose(sides);
-        let is_rough = enclosure.roughness() > NEGLIGIBLE[0] * self.relief.peak;
+        let is_rough = enclosure.roughness() > SLIGHT * self.relief.peak;
         let Some(axis) = enclosure.roughest_axis(&sides, |axis| is_rough && cells[axis].len() > 1) else {
             let is_long = |axis: usize| enclosure.variation[axis] == 0.0 || cells[axis].len() >= GENTLE;
             return vec![Block { is_gentle: !is_rough && (0..4).all(is_long), is_rough, cells, enclosure }];
@@ -175,7 +178,7 @@ impl Integrand {
         mut add: impl FnMut(Index, f64),
     ) {
         let mut blocks = self.blocks(lattice, lattice.cells.map(|count| 0..count.max(1)));
-        blocks.retain(|block| block.enclosure.bounds.magnitude() > NEGLIGIBLE[1] * self.relief.peak);
+        blocks.retain(|block| block.enclosure.bounds.magnitude() > NEGLIGIBLE * self.relief.peak);
         let size = |block: &Block| block.cells.iter().map(Range::len).product::<usize>();
         let budget = self.budget(blocks.iter().filter(|block| block.is_rough).map(size).sum());
         let mut cells = blocks.iter().flat_map(|block| indices(block.cells.clone()).map(move |cell| (block, cell)));

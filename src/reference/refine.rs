@@ -1,29 +1,24 @@
 //! Refinement of the grid, and the estimate of the error that is left.
 
-use std::array::from_fn;
-
 use super::cells::thinner_than;
-use super::{MAX_NODES, PROBES, Reading, Reference, Solution, UNRELIABLE};
-use crate::error::{Error, Result};
-use crate::formula::{Detail, Formula, Point, SPACE, TIME};
+use super::{PROBES, Reading, Reference, Solution, UNRELIABLE, resolution};
+use crate::error::Result;
+use crate::formula::{Point, SPACE, TIME};
 use crate::norms::rms;
-use crate::problem::{Narrow, Place, Problem, Role, short};
+use crate::problem::{Narrow, Problem, Role, short};
 
-/// Updates of a plain node for the finest grid, by dimension; and how many times as much is spent while the result is unreliable.
-const BUDGETS: [f64; 3] = [5e8, 8e9, 1.6e10];
+/// By dimension, how many times the budget is spent while the result is unreliable.
 const PERSEVERANCE: [f64; 3] = [40.0, 8.0, 8.0];
-/// A pulse of the field takes this many cells or steps. With fewer, two grids can both miss it.
-const FEWEST_ACROSS: f64 = 4.0;
-/// A part narrower than this share of its side is a pole.
-const POLE: f64 = 1e-10;
 /// The error at the points asked for is relative to the field there, but to at least this share of the whole field.
 const QUIET: f64 = 1e-2;
-/// The field of a point is infinite there. A map of the field is not judged within this many cells of one, nor within
-/// the near field: a wavelength over 2π, or this share of the box if that is less.
-const NEAR_POINT: (f64, f64) = (8.0, 0.1);
-/// Cut cells make the error irregular, so two grids can agree by chance. It is then taken to fall by at most this
-/// factor from grid to grid, once it is below the second number.
-const IRREGULAR: (f64, f64) = (8.0, 5e-3);
+/// The field of a point is infinite there. A map of the field is not judged within this many cells of one.
+const NEAR_CELLS: f64 = 8.0;
+/// Nor within its near field: a wavelength over 2π, or this share of the box if that is less.
+const NEAR_SHARE: f64 = 0.1;
+/// Cut cells make the error irregular, so two grids can agree by chance. It is taken to fall by at most this factor.
+const STEEPEST_FALL: f64 = 8.0;
+/// Grids that differ by more than this are still coming into their order, and may well gain more.
+const NEARLY_CONVERGED: f64 = 5e-3;
 /// Where a jump runs through the grid, the ripples behind it raise the peak by this many times the field's own error.
 const RINGING: f64 = 10.0;
 
@@ -56,13 +51,7 @@ impl Reference<'_> {
     /// The field at dimensionless `points`.
     pub fn solve(&self, points: &[Point], reading: Reading, purpose: Purpose) -> Result<Solution> {
         let problem = self.problem;
-        if let Some(pole) = problem.narrows.iter().find(|narrow| is_pole(problem, &narrow.detail)) {
-            let remedy = "look for poles in the formulas, and write a point as a [[source]] with a `position`";
-            return Err(Error::setting(
-                "domain",
-                format!("no grid can hold {}; {remedy}", problem.describe_narrow(pole)),
-            ));
-        }
+        resolution::refuse_poles(problem)?;
         let all = [points, &problem.view_points(PROBES)].concat();
         let singular = if problem.dimensions > 1 { &problem.points[..] } else { &[] };
         let clearance = |(point, level): (&Point, f64)| {
@@ -83,15 +72,6 @@ impl Reference<'_> {
         solution.values.truncate(points.len());
         Ok(solution)
     }
-
-    /// The node updates that the finest grid may take, while the result can be relied on.
-    pub(super) fn budget(&self) -> f64 {
-        BUDGETS[self.problem.dimensions - 1]
-    }
-}
-
-fn is_pole(problem: &Problem, detail: &Detail) -> bool {
-    detail.narrow_axes().any(|axis| detail.widths[axis] < POLE * problem.extent[axis])
 }
 
 impl Request<'_, '_> {
@@ -127,7 +107,7 @@ impl Request<'_, '_> {
             // The whole change from the last grid is taken as the error, which covers orders down to the first.
             let plain = self.change(&coarse.values, &fine.values, &fine);
             let improved = self.change(&extrapolate(&coarsest, &coarse), &extrapolated, &fine);
-            let by_chance = if is_irregular { (last_error / IRREGULAR.0).min(IRREGULAR.1) } else { 0.0 };
+            let by_chance = if is_irregular { (last_error / STEEPEST_FALL).min(NEARLY_CONVERGED) } else { 0.0 };
             let field_change = self.survey_change(&coarse.values, &fine.values, &fine);
             let convergence = self.survey_change(&coarsest.values, &coarse.values, &fine) / field_change;
             // Richardson's combination does not suit a high order. If the changes fall fourfold, a third is left.
@@ -141,11 +121,11 @@ impl Request<'_, '_> {
             let ringing = if rings { RINGING * field_change } else { 0.0 };
             let error = last_error.max(by_chance).max(ringing).max(misplacement);
 
-            let shortfall = problem.narrows.iter().map(|narrow| shortfall(problem, narrow, &fine)).fold(0.0, f64::max);
+            let shortfall = resolution::worst(problem, &fine).map_or(0.0, |(shortfall, _)| shortfall);
             let is_resolved = shortfall <= 1.0;
             let needed = 2f64.powf(shortfall.log2().ceil().max(1.0)) * fine.refinement;
             let affords = |refinement: f64, budget: f64| {
-                reference.size(refinement).0 <= MAX_NODES && reference.work(refinement) <= budget
+                reference.fits_in_memory(refinement) && reference.work(refinement) <= budget
             };
             let perseveres = (error > UNRELIABLE || !is_resolved)
                 && affords(needed, reference.budget() * PERSEVERANCE[problem.dimensions - 1]);
@@ -161,7 +141,7 @@ impl Request<'_, '_> {
     fn near_field(&self, solution: &Solution) -> f64 {
         let problem = self.reference.problem;
         let cell = crate::norms::peak(&solution.spacings[..TIME]);
-        (NEAR_POINT.0 * cell).max((problem.slowest_speed / problem.spectrum.main).min(NEAR_POINT.1))
+        (NEAR_CELLS * cell).max((problem.slowest_speed / problem.spectrum.main).min(NEAR_SHARE))
     }
 
     /// The root mean squares of `first` − `second` and of `second`, over those of `points` that are `clear` of sources.
@@ -202,7 +182,7 @@ impl Request<'_, '_> {
         if thin.is_empty() {
             return Ok(0.0);
         }
-        let problem = displaced(reference.problem, &thin, &coarse.spacings);
+        let problem = resolution::displaced(reference.problem, &thin, &coarse.spacings);
         let stencil = super::Stencil::new(&problem, reference.grid(coarse.refinement));
         let moved = reference.step_through(&stencil, coarse.refinement, &self.points, self.peaks())?;
         Ok(0.5 * coarse.refinement / refinement * self.change(&moved.values, &coarse.values, coarse))
@@ -210,12 +190,7 @@ impl Request<'_, '_> {
 
     fn unresolved(&self, solution: &Solution) -> Vec<String> {
         let problem = self.reference.problem;
-        let worst = problem.narrows.iter().map(|narrow| (shortfall(problem, narrow, solution), narrow));
-        let worst = worst.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|(shortfall, _)| *shortfall > 1.0);
-        let mut reasons = Vec::from_iter(worst.map(|(shortfall, narrow)| {
-            let name = problem.describe_narrow(narrow);
-            format!("The leapfrog grid cannot resolve {name}: it would have to be {} times as fine.", shortfall.ceil())
-        }));
+        let mut reasons = Vec::from_iter(resolution::unresolved(problem, solution));
         let cell = crate::norms::peak(&solution.spacings[..TIME]);
         let is_at_source = |index: &usize| (0.0..cell).contains(&self.clearances[*index]);
         if let Some(index) = (0..self.asked).find(is_at_source).filter(|_| self.purpose == Purpose::Points) {
@@ -251,41 +226,4 @@ impl Request<'_, '_> {
 /// In a uniform 1D medium the longest stable step carries any shape unchanged.
 fn is_exact(problem: &Problem) -> bool {
     problem.dimensions == 1 && !problem.speed.depends_on(0) && !problem.density.depends_on(0)
-}
-
-/// How many times finer the grid would have to be for a narrow part. Averages serve for what follows an axis.
-fn shortfall(problem: &Problem, Narrow { role, detail, .. }: &Narrow, grid: &Solution) -> f64 {
-    let across = match role {
-        Role::Shape => FEWEST_ACROSS,
-        _ if detail.is_oblique => 1.0,
-        _ => return 0.0,
-    };
-    let axes = problem.axes().into_iter();
-    axes.map(|axis| across * grid.spacings[axis] / detail.widths[axis]).fold(0.0, f64::max)
-}
-
-/// The problem with each of these parts of its medium moved one cell towards the middle.
-fn displaced(problem: &Problem, thin: &[Detail], spacings: &Point) -> Problem {
-    let sides = problem.sides(Place::Start);
-    let mut origins: [Formula; 3] = from_fn(Formula::variable);
-    for detail in thin {
-        let axis = detail.narrowest_axis();
-        let x = Formula::variable(axis);
-        let step = spacings[axis].copysign(sides[axis].at(0.5) - detail.centre[axis]);
-        // What would come from beyond a face comes from further in.
-        let face = if step > 0.0 { sides[axis].0 } else { sides[axis].1 };
-        let origin = ((&x - step - face) * step).select(&x - step, &x + 2.0 * step);
-        let within = |inner: Formula, other: usize| {
-            let offset = Formula::variable(other) - detail.centre[other];
-            let reach = 3.0 * detail.widths[other] + 2.0 * spacings[other];
-            (reach * reach - &offset * &offset).select(inner, &origins[axis])
-        };
-        origins[axis] = detail.narrow_axes().fold(origin, within);
-    }
-    let mut problem = problem.clone();
-    let levels = problem.interfaces.iter_mut().map(|surface| &mut surface.level);
-    for formula in levels.chain([&mut problem.speed, &mut problem.density, &mut problem.damping]) {
-        *formula = formula.at(&origins);
-    }
-    problem
 }

@@ -1,0 +1,113 @@
+//! What a grid costs in time and memory, and the limits on that.
+
+use super::{Reference, forcing, grid, layer};
+use crate::error::{Error, Result};
+use crate::formula::TIME;
+use crate::problem::time_and_memory;
+
+const MAX_NODES: f64 = 3e7;
+const MAX_UPDATES: f64 = 2e12;
+const MAX_SIGNAL_VALUES: f64 = 5e8;
+/// Updates of a plain node for the finest grid, by dimension, while the result can be relied on.
+const BUDGETS: [f64; 3] = [5e8, 8e9, 1.6e10];
+
+/// What a solve will take, at least and at most, if it resolves the problem.
+pub struct Cost {
+    pub seconds: [f64; 2],
+    pub bytes: [f64; 2],
+}
+
+impl Reference<'_> {
+    pub(super) fn check_limits(&self) -> Result<()> {
+        let least = self.least_refinement();
+        let (nodes, updates) = self.size(least);
+        if self.fits_in_memory(least) && updates <= MAX_UPDATES {
+            return Ok(());
+        }
+        let (key, remedy) = match self.tolerance {
+            None => ("reference.cells", "use a coarser grid"),
+            Some(_) => ("domain", "shrink it, or lower the frequencies"),
+        };
+        // A grid that is larger still cannot even be laid out.
+        let cost = if nodes < 1e15 { time_and_memory(self.seconds(least), self.bytes(least)) } else { "years".into() };
+        let needs =
+            format!("{nodes:.1e} nodes, {updates:.1e} updates and {:.1e} values of signals", self.signal_values(least));
+        let limits = format!("{MAX_NODES:e}, {MAX_UPDATES:e} and {MAX_SIGNAL_VALUES:e}");
+        Err(Error::setting(
+            key,
+            format!("the leapfrog solver needs {needs}, which is {cost}, and the limits are {limits}; {remedy}"),
+        ))
+    }
+
+    pub(super) fn fits_in_memory(&self, refinement: f64) -> bool {
+        self.size(refinement).0 <= MAX_NODES && self.signal_values(refinement) <= MAX_SIGNAL_VALUES
+    }
+
+    pub(super) fn budget(&self) -> f64 {
+        BUDGETS[self.problem.dimensions - 1]
+    }
+
+    /// That of the finest grid that any solve takes.
+    fn least_refinement(&self) -> f64 {
+        if self.tolerance.is_some() { 4.0 } else { self.companion().max(1.0) }
+    }
+
+    /// Each signal is held at every step, and its times take four numbers more while it is worked out.
+    fn signal_values(&self, refinement: f64) -> f64 {
+        let problem = self.problem;
+        let (nodes, updates) = self.size(refinement);
+        let formulas = problem.boundaries().filter_map(|(_, boundary)| boundary.drive()).chain([&problem.source]);
+        let signals: usize = formulas.filter_map(|formula| Some(formula.separated()?.len())).sum();
+        (signals + problem.points.len() + 4) as f64 * updates / nodes
+    }
+
+    pub fn cost(&self) -> Cost {
+        let [least, most] = match self.tolerance {
+            None => [self.least_refinement(); 2],
+            Some(_) => {
+                let is_last = |refinement: &f64| self.work(2.0 * refinement) > self.budget();
+                [
+                    self.least_refinement(),
+                    (2..).map(|power| 2f64.powi(power)).find(is_last).expect("grids grow without end"),
+                ]
+            }
+        };
+        let each = |of: fn(&Self, f64) -> f64| [least, most].map(|refinement| of(self, refinement));
+        Cost { seconds: each(Self::seconds), bytes: each(Self::bytes) }
+    }
+
+    /// From rates measured on two cores of a server, with the coarser grids that come first.
+    fn seconds(&self, refinement: f64) -> f64 {
+        const UPDATES_A_SECOND: f64 = 2e9;
+        const NODES_SET_UP_A_SECOND: f64 = 3e6;
+        self.work(refinement) / UPDATES_A_SECOND + self.size(refinement).0 / NODES_SET_UP_A_SECOND
+    }
+
+    /// A node holds a coupling to each neighbour, and about fourteen other numbers.
+    fn bytes(&self, refinement: f64) -> f64 {
+        let of_nodes = (self.problem.dimensions * self.order + 14) as f64 * self.grid(refinement).size as f64;
+        8.0 * (of_nodes + self.signal_values(refinement))
+    }
+
+    /// The time of the grid that is `refinement` times finer, in updates of a plain node.
+    pub(super) fn work(&self, refinement: f64) -> f64 {
+        let (nodes, updates) = self.size(refinement);
+        let grid = self.grid(refinement);
+        let in_layers: f64 =
+            grid.lines.iter().map(|line| (line.layers[0] + line.layers[1]) as f64 / line.cells as f64).sum();
+        let per_node = forcing::cost(self.problem) * (self.order / 2) as f64 + layer::COST * in_layers;
+        updates * per_node * grid.size as f64 / nodes
+    }
+
+    /// The nodes, and about the node updates, of the grid that is `refinement` times finer.
+    pub(super) fn size(&self, refinement: f64) -> (f64, f64) {
+        let cells = || self.cells.iter().map(|&count| count as f64 * refinement);
+        let nodes: f64 = cells().map(|count| count + 1.0).product();
+        let rate = cells()
+            .enumerate()
+            .map(|(axis, count)| (count / grid::length(self.problem, axis)).powi(2))
+            .sum::<f64>()
+            .sqrt();
+        (nodes, nodes * (rate * self.problem.extent[TIME]).max(self.steps.unwrap_or(0) as f64 * refinement))
+    }
+}
