@@ -213,3 +213,26 @@ fn the_open_ends_of_a_duct_do_not_echo() {
     let error = relative_l2(&read(&settings, &points, Reading::Field), &exact);
     assert!(error < 3e-3, "{error}");
 }
+
+#[test]
+fn a_thin_gap_across_a_plane_stops_the_wave_as_on_a_line() {
+    let gap = "medium={speed=1, density=1, region=[{where='abs(x - 0.27) < 3e-5', speed=0.23, density=0.0012}]}";
+    let faces = format!("boundary={{default='neumann', x_min={{type='dirichlet', {RICKER}}}, x_max='absorbing'}}");
+    let through = |more: &[&str]| read(&[&[gap, &faces], more].concat(), &[[0.5, 0.0, 0.0, 0.0]], Reading::Peak)[0];
+    let on_line = through(&[]);
+    let in_plane = through(&["domain.y=[0, 0.01]", "reference.cells=[800, 8]"]);
+    assert!(on_line < 0.15 && (in_plane / on_line - 1.0).abs() < 0.01, "{on_line} and {in_plane}");
+}
+
+#[test]
+fn a_seismic_section_is_within_reach() {
+    let settings = [
+        "domain={x=[0, 12000], y=[0, 3000], t=[0, 3]}",
+        "medium.speed=1000 + 3700*y/3000",
+        "boundary={default='absorbing', y_min='dirichlet'}",
+        "source=[{position=[6000, 30], signal={type='ricker', frequency=5}}]",
+    ];
+    let problem = problem(&settings);
+    let reference = Reference::new(&problem, &Default::default()).unwrap();
+    assert!(problem.stated().cycles(0) < 70.0 && reference.order == 8 && reference.cost().seconds[0] < 20.0);
+}

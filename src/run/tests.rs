@@ -195,3 +195,33 @@ fn kinks_pass_through_every_kind_of_layer() {
         );
     }
 }
+
+#[test]
+fn sixteen_layers_need_only_their_stronger_echoes() {
+    let layer = |i: i32| {
+        format!(
+            "{{where='x > {}', speed={}}}",
+            0.17 + 0.04 * f64::from(i) + 0.003 * f64::from(i).sin(),
+            [1.13, 1.0][i as usize % 2]
+        )
+    };
+    let regions = format!("medium.region=[{}]", (0..16).map(layer).collect::<Vec<_>>().join(", "));
+    let faces = "boundary={x_min={type='dirichlet', signal={type='tone_burst', frequency=4}}, x_max='absorbing'}";
+    let experiment = Experiment::prepare(config(&[&regions, faces, "auto.tolerance=1e-3"]), DeviceChoice::Cpu).unwrap();
+    let score = experiment.run(&mut |_| {}, &mut Journal::none()).unwrap().summary.score;
+    assert!(experiment.fronts.len() < 2000 && score.l2_relative < 2e-3, "{} fronts", experiment.fronts.len());
+}
+
+#[test]
+fn a_thousand_points_are_planned_for() {
+    let point = |i: i32| {
+        format!(
+            "{{position=[{}], delay={}, signal={{type='ricker', frequency=4}}}}",
+            0.25 + 5e-4 * f64::from(i),
+            2e-4 * f64::from(i)
+        )
+    };
+    let sources = format!("source=[{}]", (0..1000).map(point).collect::<Vec<_>>().join(", "));
+    let problem = Experiment::prepare(config(&[&sources]), DeviceChoice::Cpu).unwrap().problem;
+    assert!(problem.spreads_points() && problem.stated().points.len() == 1000);
+}
