@@ -127,6 +127,11 @@ pub const NARROW: &[(&[&str], &str, f64)] = &[
         5e-3,
     ),
     (
+        &["initial.u_t=exp(-((x - 0.45)/1e-5)^2)/(1e-5*sqrt(pi))", "boundary.default=absorbing"],
+        "(1 + erf((t - abs(x - 0.45))/1e-5))/4",
+        5e-3,
+    ),
+    (
         &["boundary={x_min={type='neumann', value='exp(-t/1e-5)'}, x_max='absorbing'}"],
         "1e-5*(1 - exp(-max(t - x, 0)/1e-5))",
         1e-2,

@@ -7,8 +7,9 @@ use crate::formula::{Detail, Formula, Interval, LEAN, Point, Sides, point_at};
 
 /// A point this near an interface lies on it, and none is nearer to a face. Its phase is off by k times this.
 const CLEARANCE: f64 = 1e-8;
-/// In widths, the part of an impulse that its rectangle replaces: the first for a Gaussian, the second for a longer tail.
-const REACHES: [f64; 2] = [3.0, 30.0];
+/// In widths, the part of an impulse that its rectangle replaces: for a Gaussian, and for a longer tail. What is left
+/// must be nothing even in its fourth derivative, or it sends out fronts of its own.
+const REACHES: [f64; 2] = [8.0, 120.0];
 /// The longest impulse that is replaced, in radians at the main frequency. The error goes as its fourth power.
 const LONGEST_IMPULSE: f64 = 0.5;
 
@@ -99,7 +100,7 @@ impl Problem {
 /// `formula` with an impulse replaced by the rectangle of the same area, centre and variance.
 /// `None` if the formula has several variables, or the impulse is a rectangle already.
 fn squared(formula: &Formula, impulse: &Detail, sides: &Sides) -> Option<Formula> {
-    const SAMPLES: usize = 60_000;
+    const SAMPLES: usize = 120_000;
     let axis = impulse.narrowest_axis();
     (0..4).all(|other| other == axis || !formula.depends_on(other)).then_some(())?;
     let program = formula.program();
