@@ -155,7 +155,7 @@ impl Relief {
         let turns = turning_points(&samples, self.faint());
         let mut pulses: Vec<Pulse> =
             (0..turns.len()).filter_map(|turn| pulse(&samples, &turns, turn, window)).collect();
-        pulses.retain(|pulse| pulse.span.width() < NARROW * self.sides[axis].width() && has_steep_flanks(pulse));
+        pulses.retain(|pulse| pulse.span.width() < NARROW * self.sides[axis].width());
         for next in 1..pulses.len() {
             let [before, after] = [pulses[next - 1].span, pulses[next].span];
             if after.0 - before.1 < before.width().min(after.width()) {
@@ -163,6 +163,7 @@ impl Relief {
                 pulses[next].is_isolated = false;
             }
         }
+        pulses.retain(has_steep_flanks);
         pulses
     }
 }
