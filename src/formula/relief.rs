@@ -25,7 +25,8 @@ pub struct Relief {
     pub points: Vec<Point>,
     /// The largest finite magnitude at those points.
     pub peak: f64,
-    mean: f64,
+    /// The mean magnitude at the even ones.
+    pub mean: f64,
     /// The boxes at which the search ended, each with the range of its samples.
     pub(super) finds: Vec<(Sides, f64)>,
 }

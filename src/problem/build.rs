@@ -40,9 +40,10 @@ impl Problem {
         frame.duration /= peak(&still.speeds());
         let mut problem = Reader::new(settings, &frame, &no_padding, &constants, maps).problem()?;
         let data = problem.data();
+        problem.narrows = problem.find_narrows(&data);
+        problem.refuse_poles()?;
         let (spectrum, amplitude) = Spectrum::measure(&problem, &data, maps);
         problem.spectrum = spectrum;
-        problem.narrows = problem.find_narrows(&data);
         for axis in &frame.axes {
             let (cycles, remedy) = (
                 problem.cycles(axis.index),

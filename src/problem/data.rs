@@ -3,12 +3,18 @@
 use rayon::prelude::*;
 
 use super::{Boundary, Place, Problem};
+use crate::error::{Error, Result};
 use crate::formula::{Detail, Formula, Point, SPACE, TIME};
 
 /// A load narrower than this share of its side acts by its integral alone, unless the waves are as short.
 const IMPULSIVE: f64 = 1.0 / 150.0;
 /// A crest lower than this share of its formula's peak need not be resolved.
 const NOTABLE: f64 = 1e-3;
+
+/// A part narrower than this share of its side is a pole, or a seam between two edges that were meant to meet.
+const HAIRLINE: f64 = 1e-10;
+/// It is a pole if it is this many times as high as its formula's mean.
+const TOWERING: f64 = 1e4;
 
 /// How a narrow part bears on the field.
 #[derive(Clone, Copy, PartialEq, Debug)]
@@ -107,10 +113,22 @@ impl Problem {
         let relief = formula.relief(self.sides(place));
         let counts = |detail: &Detail| {
             let is_inside = !formula.depends_on_any(&SPACE) || self.inside.value(detail.centre) > 0.0;
-            (is_inside || detail.narrow_axes().count() < self.dimensions)
+            let is_seam = self.is_hairline(detail) && detail.height < TOWERING * relief.mean;
+            !is_seam
+                && (is_inside || detail.narrow_axes().count() < self.dimensions)
                 && (role != Role::Shape || detail.height > NOTABLE * relief.peak)
         };
         relief.details().into_iter().filter(counts).map(|detail| Narrow { owner: owner.into(), role, detail }).collect()
+    }
+
+    fn is_hairline(&self, detail: &Detail) -> bool {
+        detail.narrow_axes().any(|axis| detail.widths[axis] < HAIRLINE * self.extent[axis])
+    }
+
+    pub(super) fn refuse_poles(&self) -> Result<()> {
+        let Some(pole) = self.narrows.iter().find(|narrow| self.is_hairline(&narrow.detail)) else { return Ok(()) };
+        let remedy = "look for poles in the formulas, and write a point as a [[source]] with a `position`";
+        Err(Error::setting("domain", format!("no solver can hold {}; {remedy}", self.describe_narrow(pole))))
     }
 
     /// Those of the medium, then those of the `data`.

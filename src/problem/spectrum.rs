@@ -105,9 +105,7 @@ fn gauges(problem: &Problem, Factor { formula, narrows }: &Factor, place: Place)
         Gauge { widths, ..gauge(problem, formula, &points, &resolved) }
     };
     let tiny = narrows.iter().filter(|narrow| narrow.is_tiny(problem)).take(CLOSE_LOOKS);
-    let gauges = tiny.map(close_look).chain([gauge(problem, formula, &points, &axes)]);
-    // A pole is for the solvers to refuse.
-    gauges.filter(|gauge| gauge.size.is_finite()).collect()
+    tiny.map(close_look).chain([gauge(problem, formula, &points, &axes)]).collect()
 }
 
 fn gauge(problem: &Problem, formula: &Formula, points: &[Point], axes: &[usize]) -> Gauge {

@@ -190,3 +190,12 @@ fn what_may_be_a_slip_gets_a_note() {
     assert!(notes(&["boundary.x_min={type='dirichlet', value='t > 2'}"]).contains("x_min is 0 throughout"));
     assert!(notes(&["initial.u=exp(-9*x)", "boundary.default=absorbing"]).contains("absorbing face x_min"));
 }
+
+#[test]
+fn a_pole_is_refused_and_a_seam_between_edges_is_not() {
+    for source in ["source=[{value='sin(t)/(x - 0.5)'}]", "source=[{value='1/(x - 0.5 + t*x*(x - 0.5))'}]"] {
+        let refusal = Problem::new(&config(&[source]).settings).err().unwrap().to_string();
+        assert!(refusal.contains("poles") && refusal.contains("x = 0.5"), "{refusal}");
+    }
+    assert!(problem(&["initial.u=(x < 0.33333333333)*x + (x > 1/3)*(1 - x)/2"]).narrows.is_empty());
+}

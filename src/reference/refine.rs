@@ -51,7 +51,6 @@ impl Reference<'_> {
     /// The field at dimensionless `points`.
     pub fn solve(&self, points: &[Point], reading: Reading, purpose: Purpose) -> Result<Solution> {
         let problem = self.problem;
-        resolution::refuse_poles(problem)?;
         let all = [points, &problem.view_points(PROBES)].concat();
         let singular = if problem.dimensions > 1 { &problem.points[..] } else { &[] };
         let clearance = |(point, level): (&Point, f64)| {

@@ -3,23 +3,11 @@
 use std::array::from_fn;
 
 use super::Solution;
-use crate::error::{Error, Result};
 use crate::formula::{Detail, Formula, Point};
 use crate::problem::{Narrow, Place, Problem, Role};
 
 /// A pulse of the field takes this many cells or steps. With fewer, two grids can both miss it.
 const FEWEST_ACROSS: f64 = 4.0;
-/// A part narrower than this share of its side is a pole.
-const POLE: f64 = 1e-10;
-
-pub fn refuse_poles(problem: &Problem) -> Result<()> {
-    let is_pole = |Narrow { detail, .. }: &&Narrow| {
-        detail.narrow_axes().any(|axis| detail.widths[axis] < POLE * problem.extent[axis])
-    };
-    let Some(pole) = problem.narrows.iter().find(is_pole) else { return Ok(()) };
-    let remedy = "look for poles in the formulas, and write a point as a [[source]] with a `position`";
-    Err(Error::setting("domain", format!("no grid can hold {}; {remedy}", problem.describe_narrow(pole))))
-}
 
 /// The narrow part that asks most of the grid, and how many times finer it would have to be.
 pub fn worst<'a>(problem: &'a Problem, grid: &Solution) -> Option<(f64, &'a Narrow)> {

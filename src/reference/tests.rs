@@ -266,16 +266,3 @@ fn a_moving_source_drags_its_pulse_along() {
     let (error, _) = errors(&settings.each_ref().map(String::as_str), g);
     assert!(error < 1e-5, "{error}");
 }
-
-#[test]
-fn a_source_with_a_pole_on_the_grid_is_refused() {
-    for source in ["source=[{value='sin(t)/(x - 0.5)'}]", "source=[{value='1/(x - 0.5 + t*x*(x - 0.5))'}]"] {
-        let settings = [source, "reference.cells=[64]"];
-        let problem = problem(&settings);
-        let reference = Reference::new(&problem, &config(&settings).settings.reference).unwrap();
-        assert!(
-            reference.solve(&[], Reading::Field, Purpose::Points).err().unwrap().to_string().contains("poles"),
-            "{source}"
-        );
-    }
-}
