@@ -7,6 +7,8 @@ use super::{Interval, Point, Relief, Sides};
 
 /// A detail is narrower than this share of a side. Even the coarsest survey sees anything wider.
 const NARROW: f64 = 1.0 / 32.0;
+/// A flank is steep if this share of the height is rough there. The samples beside a pole see little of its height.
+const STEEP: f64 = 0.01;
 const MAX_DETAILS: usize = 256;
 /// The most places in a box that are measured up; the steepest come first.
 const MAX_SEEDS: usize = 256;
@@ -148,7 +150,7 @@ impl Relief {
         // A ripple of a smooth curve, or a jump against a slope, has a flank that is smooth over a few widths.
         let has_steep_flanks = |pulse: &Pulse| {
             let Interval(low, high) = window.near(pulse.span.at(0.5), 4.0 * pulse.span.width());
-            let is_steep = |flank| self.program.enclose(line(point, axis, flank)).roughness() > 0.25 * pulse.height;
+            let is_steep = |flank| self.program.enclose(line(point, axis, flank)).roughness() > STEEP * pulse.height;
             (pulse.span.0 == window.0 || is_steep(Interval(low, pulse.span.at(0.5))))
                 && (pulse.span.1 == window.1 || is_steep(Interval(pulse.span.at(0.5), high)))
         };
@@ -156,9 +158,11 @@ impl Relief {
         let mut pulses: Vec<Pulse> =
             (0..turns.len()).filter_map(|turn| pulse(&samples, &turns, turn, window)).collect();
         pulses.retain(|pulse| pulse.span.width() < NARROW * self.sides[axis].width());
+        // The crests and troughs of a wave touch, and are of like width.
         for next in 1..pulses.len() {
             let [before, after] = [pulses[next - 1].span, pulses[next].span];
-            if after.0 - before.1 < before.width().min(after.width()) {
+            let Interval(narrower, wider) = Interval::around([before.width(), after.width()]);
+            if after.0 - before.1 < narrower && wider < 5.0 * narrower {
                 pulses[next - 1].is_isolated = false;
                 pulses[next].is_isolated = false;
             }
