@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use rand::RngExt;
@@ -11,6 +11,7 @@ use serde_json::json;
 
 use super::arguments::FieldOutput;
 use super::output::{deliver, sites};
+use super::progress::LINE_INTERVAL;
 use super::say;
 use crate::config::{Config, Override, examples};
 use crate::error::{Error, Result};
@@ -108,7 +109,7 @@ impl GridProgress {
             self.bar.set_message(format!("leapfrog on {cells:?} cells"));
         }
         self.bar.set_position(done as u64);
-        if self.bar.is_hidden() && self.last_line.get().elapsed() > Duration::from_secs(5) {
+        if self.bar.is_hidden() && self.last_line.get().elapsed() > LINE_INTERVAL {
             say(format!("{}: step {done} of {steps}", self.bar.message()));
             self.last_line.set(Instant::now());
         }

@@ -12,7 +12,7 @@ use crate::report::describe_network;
 use crate::run::Event;
 
 const TEMPLATE: &str = "{prefix:13} {bar:30} {pos}/{len}  loss {msg}  {eta} left";
-const LINE_INTERVAL: Duration = Duration::from_secs(5);
+pub const LINE_INTERVAL: Duration = Duration::from_secs(5);
 const TICK: Duration = Duration::from_millis(500);
 
 /// A thread of its own keeps it going through work that sends no events, such as one large factorisation.

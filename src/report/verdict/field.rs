@@ -1,14 +1,14 @@
 //! How far the field is from the reference, and whether that is too far.
 
 use super::Finding::{self, Doubt, Fact};
-use super::LARGE;
 use super::advice::Adviser;
+use crate::reference::UNRELIABLE;
 use crate::run::Score;
 
 pub fn findings(score: &Score, adviser: &Adviser) -> Vec<Finding> {
     let error = score.l2_relative;
     let own = score.reference_error;
-    let is_large = |error: f64| error > LARGE || error.is_nan();
+    let is_large = |error: f64| error > UNRELIABLE || error.is_nan();
     let mut lines = vec![Fact(match score.l2_bound {
         _ if score.reference_size == 0.0 => {
             "The true field is zero: give an initial state, a boundary value or a source.".to_owned()

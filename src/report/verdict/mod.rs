@@ -7,7 +7,6 @@ mod search;
 use crate::config::Config;
 use crate::method::Method;
 use crate::problem::Problem;
-use crate::reference::UNRELIABLE as LARGE;
 use crate::run::Summary;
 use advice::Adviser;
 
