@@ -3,8 +3,6 @@
 use std::fmt::Display;
 use std::path::Path;
 
-use crate::config::schema::Optimizer;
-
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
@@ -15,10 +13,10 @@ pub enum Error {
     /// Bad input at a place that the user can find: a file, a line or an argument.
     #[error("{place}: {message}")]
     Input { place: String, message: String },
-    #[error("{stage} diverged by step {step}: the loss is NaN or infinite; {}", against_divergence(*.stage))]
-    Diverged { stage: Optimizer, step: usize },
+    #[error("{stage} diverged by step {step}: the loss is NaN or infinite; {remedy}")]
+    Diverged { stage: String, step: usize, remedy: &'static str },
     #[error("out of memory: {stage} needs about {:.0} MB; use fewer points, a smaller network or a lower [auto] effort", .bytes / 1e6)]
-    Memory { stage: Optimizer, bytes: f64 },
+    Memory { stage: String, bytes: f64 },
     #[error("the GPU ran out of memory; use fewer points or a smaller network, or --device cpu")]
     GpuMemory,
     #[error("cannot write {path}: {cause}")]
@@ -33,14 +31,6 @@ pub enum Error {
     Unreliable,
     #[error("{failed} of {total} runs failed, and {unreliable} cannot be relied on")]
     Sweep { failed: usize, unreliable: usize, total: usize },
-}
-
-fn against_divergence(stage: Optimizer) -> &'static str {
-    match stage {
-        Optimizer::Adam => "lower the learning_rate or the loss weights",
-        Optimizer::Lbfgs | Optimizer::GaussNewton => "lower the loss weights",
-        Optimizer::LeastSquares => "check the loss weights, or raise the stage's regularization",
-    }
 }
 
 impl Error {

@@ -1,28 +1,32 @@
 //! Physics-informed neural networks for the acoustic wave equation, checked against a leapfrog solver.
 //!
 //! ```text
-//! config → problem → method → collocation → optimize ⇄ network
-//!             └────→ reference ──→ run (score) ──→ report → cli
+//! config → problem → plan → basis → assemble → solve → inverse → run → report → archive → cli
+//!             └────────────────→ reference ───────────────────────↗
 //! ```
 
+pub mod archive;
+pub mod assemble;
+pub mod basis;
 pub mod cli;
-pub mod collocation;
 pub mod config;
 pub mod error;
 pub mod files;
 pub mod formula;
 #[cfg(test)]
 mod fuzz;
+pub mod inverse;
 pub mod journal;
-pub mod method;
+pub mod linalg;
 pub mod network;
 pub mod norms;
-pub mod optimize;
+pub mod plan;
 pub mod problem;
 pub mod reference;
 pub mod report;
 pub mod run;
 pub mod sampling;
 pub mod simd;
+pub mod solve;
 #[cfg(test)]
 mod testing;

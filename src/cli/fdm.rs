@@ -15,7 +15,7 @@ use super::progress::LINE_INTERVAL;
 use super::say;
 use crate::config::{Config, Override, examples};
 use crate::error::{Error, Result};
-use crate::method::DEFAULT_SEED;
+use crate::plan::DEFAULT_SEED;
 use crate::problem::Problem;
 use crate::reference::{Purpose, Reading, Reference, Solution, UNRELIABLE};
 use crate::sampling::{Stream, random};

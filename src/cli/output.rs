@@ -6,13 +6,13 @@ use serde_json::{Value, json};
 
 use super::arguments::FieldOutput;
 use super::{print_json, say};
+use crate::archive::folder::{Entry, Folder};
 use crate::config::points::{self, Wanted};
 use crate::config::units::Dimension;
 use crate::error::{Error, Result};
 use crate::formula::{Point, TIME};
 use crate::problem::{Frame, Scope};
 use crate::report::field::{Sites, check_ending, images_folder, is_vtk};
-use crate::run::folder::{Entry, Folder};
 
 const MAX_GRID_POINTS: usize = 20_000_000;
 

@@ -7,8 +7,8 @@ use serde_json::json;
 use super::arguments::FieldOutput;
 use super::output::{deliver, sites};
 use super::say;
+use crate::archive::open_run;
 use crate::error::Result;
-use crate::run::open_run;
 
 pub fn predict(folder: &Path, output: &FieldOutput, json: bool) -> Result<()> {
     let (model, warnings) = open_run(folder)?;

@@ -9,7 +9,7 @@ use super::say;
 use crate::config::schema::Optimizer;
 use crate::problem::rounded;
 use crate::report::describe_network;
-use crate::run::Event;
+use crate::solve::Event;
 
 const TEMPLATE: &str = "{prefix:13} {bar:30} {pos}/{len}  loss {msg}  {eta} left";
 pub const LINE_INTERVAL: Duration = Duration::from_secs(5);

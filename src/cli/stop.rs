@@ -9,9 +9,9 @@ use signal_hook::{flag, low_level};
 
 use super::arguments::Destination;
 use super::say;
+use crate::archive::folder::Folder;
 use crate::error::Error;
 use crate::journal::Schedule;
-use crate::run::folder::Folder;
 
 /// Between looks for a signal.
 const POLL: Duration = Duration::from_millis(20);

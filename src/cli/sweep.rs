@@ -9,13 +9,13 @@ use super::progress::Progress;
 use super::stop::watch;
 use super::train::announce;
 use super::{print, print_json, say, thread_pool};
+use crate::archive::folder::{Entry, Folder};
+use crate::archive::sweep::{MANIFEST, Member, Sweep, constraint_combinations};
 use crate::config::{Config, Override, examples};
 use crate::error::{Error, Result};
 use crate::journal::Schedule;
 use crate::report::slurm;
 use crate::report::table::{self, Run, Spread};
-use crate::run::folder::{Entry, Folder};
-use crate::run::sweep::{MANIFEST, Member, Sweep, constraint_combinations};
 
 pub fn sweep(typed: &arguments::Sweep, arguments: &Arguments) -> Result<()> {
     let (overrides, destination) = (&typed.set.overrides, &typed.destination);

@@ -4,11 +4,12 @@ use super::arguments::{Arguments, Train};
 use super::progress::Progress;
 use super::stop::watch;
 use super::{print, print_json, say};
+use crate::archive::folder::{Entry, Folder};
 use crate::config::{Config, Override};
 use crate::error::{Error, Result};
 use crate::report::table::{self, Run};
-use crate::run::folder::{Entry, Folder};
-use crate::run::{Experiment, store};
+use crate::run::Experiment;
+use crate::solve::store;
 
 pub fn announce(experiment: &Experiment) {
     let compute = &experiment.compute;

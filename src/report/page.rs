@@ -5,7 +5,8 @@ use html_escape::encode_safe as escaped;
 
 use super::pictures::Picture;
 use super::table::{self, Cells, Run, Spread};
-use crate::run::{StageSummary, Summary};
+use crate::run::Summary;
+use crate::solve::StageSummary;
 
 pub const FILE: &str = "report.html";
 

@@ -5,13 +5,13 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::NOTABLE;
-use super::roughness::corner_disagreements;
-use crate::collocation::Front;
+use crate::basis::Front;
 use crate::config::points::Axis;
 use crate::formula::{Formula, TIME};
-use crate::method::{Cost, Method};
+use crate::plan::{Cost, Method};
 use crate::problem::{Boundary, Narrow, Place, PointSource, Problem, Term, short, time_and_memory};
+use crate::run::NOTABLE;
+use crate::run::roughness::corner_disagreements;
 use crate::run::{Experiment, Statement};
 
 /// What the process holds besides a solver: its code, its threads, and the points at which it scores and draws.

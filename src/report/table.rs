@@ -1,6 +1,5 @@
 //! L2 and MRE tables, as CSV and for the terminal.
 
-use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use serde::{Serialize, Serializer};
@@ -9,7 +8,7 @@ use super::as_text;
 use crate::config::Override;
 use crate::config::schema::Enforcement;
 use crate::norms::median;
-use crate::run::{Experiment, HistoryRow, Summary};
+use crate::run::{Experiment, Summary};
 
 /// One row of a table. A run that failed has no figures.
 #[derive(Serialize)]
@@ -134,18 +133,6 @@ fn cell<S: Serializer>(text: &str, serializer: S) -> Result<S::Ok, S::Error> {
 
 fn optional_cell<S: Serializer>(text: &Option<String>, serializer: S) -> Result<S::Ok, S::Error> {
     text.as_deref().map(as_text).serialize(serializer)
-}
-
-/// The loss, and a column for each of its terms.
-pub fn write_history(out: impl Write, history: &[HistoryRow]) -> io::Result<()> {
-    let names: BTreeSet<&String> = history.iter().flat_map(|row| row.terms.keys()).collect();
-    let mut writer = csv::Writer::from_writer(out);
-    writer.serialize((["window", "stage", "optimizer", "step", "loss"], &names))?;
-    for row in history {
-        let terms: Vec<Option<&f64>> = names.iter().map(|name| row.terms.get(*name)).collect();
-        writer.serialize((row.window, row.stage, row.optimizer, row.step, row.loss(), terms))?;
-    }
-    writer.flush()
 }
 
 /// Rows of cells for people to read, under a header.

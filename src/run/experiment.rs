@@ -1,18 +1,19 @@
 //! A config that has been checked in full, and what running it gives.
 
-use super::inverse::{Inference, Study};
+use super::Verdict;
 use super::score::Judge;
-use super::train::Trainer;
-use super::{Event, HistoryRow, Model, Observer, Summary, Views};
-use crate::collocation::{Front, Transform};
+use super::{Summary, Views};
+use crate::basis::{Front, Transform};
 use crate::config::schema::Precision;
 use crate::config::{Config, Settings};
 use crate::error::{Error, Result, require};
+use crate::inverse::{Inference, Study};
 use crate::journal::Journal;
-use crate::method::{Level, Method, Stage};
 use crate::network::{Compute, DeviceChoice};
+use crate::plan::{Level, Method, Stage};
 use crate::problem::{Problem, Term};
-use crate::report::Verdict;
+use crate::solve::Trainer;
+use crate::solve::{Event, HistoryRow, Model, Observer};
 
 /// A valid problem, which either solver may still refuse. Its faults come back with their file and line.
 pub struct Statement {
@@ -166,7 +167,7 @@ impl Experiment {
         let (score, views) = Judge::new(&settings, &problem)?.judge(&trained.model, &study.unseen(fit.as_ref()))?;
         let method = trained.method;
         let mut summary = Summary {
-            format: super::store::FORMAT,
+            format: crate::solve::store::FORMAT,
             name: config.name.clone(),
             initial: method.constraints.initial,
             boundary: method.constraints.boundary,

@@ -1,28 +1,19 @@
-//! One experiment or a sweep: training, scoring and the run folder.
+//! One experiment: it solves, scores and gives a verdict.
 
-mod archive;
-mod draft;
-mod event;
 mod experiment;
-pub mod folder;
-mod grow;
-mod inverse;
-mod model;
+pub mod roughness;
 mod score;
-pub mod store;
 mod summary;
-pub mod sweep;
 #[cfg(test)]
 mod tests;
-mod train;
+mod verdict;
 mod views;
-mod window;
 
-pub use archive::{open_run, saved_summary};
-pub use event::{Event, HistoryRow, Observer, StageSummary};
 pub use experiment::{Experiment, Outcome, Statement};
-pub use inverse::{DataScore, Inference};
-pub use model::Model;
 pub use score::Score;
 pub use summary::Summary;
+pub use verdict::{Finding, Verdict};
 pub use views::{SNAPSHOTS, Sheet, Views};
+
+/// A gap or a front weaker than this share of the field is not worth a line.
+pub const NOTABLE: f64 = 1e-6;

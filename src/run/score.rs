@@ -2,13 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{DataScore, Model, Views};
+use super::Views;
 use crate::config::Settings;
 use crate::error::{Result, require};
 use crate::formula::{Formula, Point, TIME};
+use crate::inverse::DataScore;
 use crate::norms::{relative_l2, rms};
 use crate::problem::{Condition, Measurements, Problem};
 use crate::reference::{Cost, Purpose, Reading, Reference};
+use crate::solve::Model;
 
 const ERROR_POINTS: usize = 1 << 15;
 const RESIDUAL_POINTS: usize = 1 << 13;

@@ -2,8 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Inference, Score, StageSummary};
+use super::Score;
 use crate::config::schema::{Enforcement, Precision};
+use crate::inverse::Inference;
+use crate::solve::StageSummary;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Summary {

@@ -1,9 +1,9 @@
 use super::*;
 use crate::config::schema::DecayKind;
 use crate::journal::Journal;
-use crate::method::Decay;
 use crate::network::DeviceChoice;
 use crate::norms::relative_l2;
+use crate::plan::Decay;
 use crate::problem::Condition;
 use crate::reference::{Purpose, Reading, Reference};
 use crate::testing::{NARROW, ROUGH, SOLVED, config, field, solved_in_2d};

@@ -1,9 +1,9 @@
 //! The planes on which a run's pictures show the field and the reference.
 
-use super::Model;
 use crate::config::points::Axis;
 use crate::formula::{Point, TIME};
 use crate::problem::Problem;
+use crate::solve::Model;
 
 /// Times at which pictures show the field side by side.
 pub const SNAPSHOTS: usize = 6;

@@ -19,7 +19,7 @@ fn runs_of_format_1_predict_what_they_did_and_their_summaries_load() {
         let tolerance = 1e-6 * pinnwave::norms::peak(&expected);
         assert_close(&last_column(&String::from_utf8(output.stdout).unwrap()), &expected, tolerance);
 
-        let summary = pinnwave::run::saved_summary(&run).unwrap().unwrap();
+        let summary = pinnwave::archive::saved_summary(&run).unwrap().unwrap();
         assert!(summary.format == 1 && !summary.verdict.is_empty() && !summary.unreliable, "{name}");
     }
 }

@@ -1,0 +1,7 @@
+//! Conditions × basis → rows: the linear equations that a solver makes small.
+
+mod loss;
+#[cfg(test)]
+mod tests;
+
+pub use loss::{Loss, Sample};

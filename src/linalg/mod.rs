@@ -1,0 +1,3 @@
+//! Factorisations, with no physics.
+
+pub mod dense;

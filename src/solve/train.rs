@@ -1,0 +1,267 @@
+//! Takes one method through its stages, window by window. Nothing here can reach a reference solution.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+use std::time::Instant;
+
+use serde::{Deserialize, Serialize};
+
+use super::draft::draft;
+use super::window::{Best, Window};
+use super::{Event, HistoryRow, Model, Observer, StageSummary};
+use crate::assemble::Loss;
+use crate::basis::{Piece, Transform, inputs};
+use crate::config::schema::Optimizer as Kind;
+use crate::error::{Error, Result};
+use crate::journal::{Draft, Journal, State};
+use crate::network::{Batch, Compute, Layout, Mlp, Network, Rows};
+use crate::plan::{Cost, Method};
+use crate::problem::Problem;
+use crate::sampling::{Stream, random, random_at};
+use crate::solve::optimize::{self, Factored, Stop};
+
+pub struct Trainer<'a> {
+    pub compute: &'a Compute,
+    pub observer: Observer<'a>,
+    pub journal: &'a mut Journal,
+    /// The last least-squares factorisation.
+    pub factored: &'a mut Option<Factored>,
+    /// A model whose weights take the place of random ones.
+    pub start: Option<&'a Model>,
+}
+
+pub struct Trained {
+    pub method: Method,
+    pub model: Model,
+    pub stages: Vec<StageSummary>,
+    pub history: Vec<HistoryRow>,
+    /// The root mean square of the scaled residuals on fresh points, in the worst window.
+    pub fresh_residual: f64,
+}
+
+impl Trained {
+    pub fn draft(&self, problem: &Problem) -> Draft {
+        draft(problem, self.model.pieces.clone(), &self.history)
+    }
+}
+
+/// What training has given so far.
+#[derive(Default, Serialize, Deserialize)]
+struct Record {
+    /// The parameters of each finished window.
+    windows: Vec<Vec<f64>>,
+    stages: Vec<StageSummary>,
+    history: Vec<HistoryRow>,
+    fresh_loss: f64,
+}
+
+/// Where a checkpoint found the window in hand.
+#[derive(Serialize, Deserialize)]
+struct Cursor<'a> {
+    stage: usize,
+    steps: usize,
+    seconds: f64,
+    weights: Vec<f64>,
+    parameters: Vec<f64>,
+    rows: Cow<'a, [Rows]>,
+    best: Option<Best>,
+    optimizer: State,
+}
+
+impl Trainer<'_> {
+    pub fn train(&mut self, problem: &Problem, method: Method) -> Result<Trained> {
+        let trained = self.train_round(problem, method, true)?;
+        self.journal.keep(|| trained.draft(problem))?;
+        Ok(trained)
+    }
+
+    /// Only the first round leaves drafts as it goes: a whole earlier round is worth more than part of a later one.
+    pub fn train_round(&mut self, problem: &Problem, method: Method, is_first: bool) -> Result<Trained> {
+        let (transform, Self { compute, observer, journal, factored, start }) =
+            (Transform::new(problem, &method)?, self);
+        let (layout, spans) = (Arc::new(Layout::new(method.architecture(problem))), method.spans(problem));
+        let piece = |(parameters, &span): (&Vec<f64>, &[f64; 2])| Piece {
+            span,
+            ansatz: transform.ansatz(&method, span),
+            network: Network { layout: layout.clone(), parameters: parameters.clone() },
+        };
+        let costs: Vec<Cost> =
+            method.stages.iter().map(|stage| method.cost(problem, stage, compute.is_gpu())).collect();
+        let mut pieces: Vec<Piece> = Vec::new();
+        let record = journal.step(|journal| {
+            let (mut record, mut cursor): (Record, _) =
+                journal.resumed().map_or_else(Default::default, |(record, cursor)| (record, Some(cursor)));
+            pieces.extend(record.windows.iter().zip(&spans).map(piece));
+            let mut trainer = Trainer { compute, observer, journal, factored, start: *start };
+            for (index, &span) in spans.iter().enumerate().skip(pieces.len()) {
+                let ansatz = transform.ansatz(&method, span);
+                let loss = Loss::new(problem, &method, &transform, &ansatz, span, pieces.last());
+                let network = start.map(|model| &model.pieces[index]).or(pieces.last()).map_or_else(
+                    || method.initial_network(problem, &inputs(problem, &method, span)),
+                    |piece| piece.network.clone(),
+                );
+                // Every window draws the same pattern of points, so that least squares can reuse its factorisation.
+                let rows = loss.draw(&mut random(method.seed, Stream::Training), None);
+                let mut window = Window {
+                    problem,
+                    method: &method,
+                    costs: &costs,
+                    earlier: &pieces,
+                    spans: &spans,
+                    ansatz: &ansatz,
+                    leaves_drafts: is_first,
+                    loss,
+                    network,
+                    rows,
+                    best: None,
+                };
+                if let Err(error) = trainer.run_window(&mut window, cursor.take(), &mut record) {
+                    if is_first && matches!(error, Error::Diverged { .. }) {
+                        trainer.journal.keep(|| window.draft(None, &record.history))?;
+                    }
+                    return Err(error);
+                }
+                let network = window.network;
+                pieces.push(Piece { span, ansatz, network });
+            }
+            Ok(record)
+        })?;
+        pieces.extend(record.windows.iter().zip(&spans).skip(pieces.len()).map(piece));
+        let model = Model::of(problem, pieces);
+        let Record { stages, history, fresh_loss, .. } = record;
+        Ok(Trained { method, model, stages, history, fresh_residual: fresh_loss.sqrt() })
+    }
+
+    fn run_window(&mut self, window: &mut Window, mut cursor: Option<Cursor>, record: &mut Record) -> Result<()> {
+        for index in cursor.as_ref().map_or(0, |cursor| cursor.stage)..window.method.stages.len() {
+            let summary = self.run_stage(window, index, cursor.take(), record)?;
+            (self.observer)(Event::StageEnd(&summary));
+            match record.stages.get_mut(index) {
+                Some(sum) => {
+                    *sum = StageSummary {
+                        steps: sum.steps + summary.steps,
+                        seconds: sum.seconds + summary.seconds,
+                        ..summary
+                    }
+                }
+                None => record.stages.push(summary),
+            }
+        }
+        let fresh = window.loss.check(&window.network, &mut random(window.method.seed, Stream::Check));
+        if let Some(last) = record.stages.last().filter(|_| !fresh.is_finite()) {
+            return Err(diverged(last.optimizer, last.steps));
+        }
+        record.fresh_loss = record.fresh_loss.max(fresh);
+        record.windows.push(window.network.parameters.clone());
+        Ok(())
+    }
+
+    fn run_stage(
+        &mut self,
+        window: &mut Window,
+        index: usize,
+        cursor: Option<Cursor>,
+        record: &mut Record,
+    ) -> Result<StageSummary> {
+        let (method, stage, started) = (window.method, &window.method.stages[index], Instant::now());
+        let cost = window.costs[index];
+        (self.observer)(Event::Stage { stage, window: (window.earlier.len(), window.spans.len()), cost });
+        // A failed allocation would abort the process. A factorisation in hand is most of what the stage needs.
+        if self.factored.is_none() && !can_allocate(cost.bytes) {
+            return Err(Error::Memory { stage: stage.optimizer().to_string(), bytes: cost.bytes });
+        }
+        let (mut steps, earlier, state) = cursor.map_or((0, 0.0, None), |cursor| {
+            window.loss.set_weights(&cursor.weights);
+            window.network.parameters = cursor.parameters;
+            window.rows = cursor.rows.into_owned();
+            window.best = cursor.best;
+            (cursor.steps, cursor.seconds, Some(cursor.optimizer))
+        });
+        window.require_finite()?;
+        let (kind, seconds) = (stage.optimizer(), || earlier + started.elapsed().as_secs_f64());
+        let mut optimizer =
+            optimize::start(stage, window.network.clone(), window.rows.clone(), self.compute, self.factored);
+        state.inspect(|state| optimizer.restore(state));
+
+        let finite = |loss: f64, step| if loss.is_finite() { Ok(loss) } else { Err(diverged(kind, step)) };
+        let mut log = |window: &mut Window, network: Network, step: usize, history: &mut Vec<HistoryRow>| {
+            let row = window.history_row(&network, index, step);
+            (self.observer)(Event::Step { step, loss: finite(row.loss(), step)? });
+            window.best = Some(Best::of(&row, network).or_better(window.best.take()));
+            history.push(row);
+            Ok::<_, Error>(())
+        };
+        // Logging the loss costs about a step, and on a GPU a wait.
+        let interval = if stage.uses_device() { 100 } else { (stage.steps() / 50).clamp(1, 10) };
+        let mut stop = if kind == Kind::LeastSquares { Stop::Solved } else { Stop::StepLimit };
+        while steps < stage.steps() {
+            let due = |every: usize| steps > 0 && steps.is_multiple_of(every);
+            if due(method.loss.balance) {
+                let factors = window.loss.balance(&gradient_norms(&optimizer.network(), &window.rows, self.compute));
+                window.rows.iter_mut().zip(factors).for_each(|(rows, factor)| rows.scale(factor));
+            }
+            if due(method.sampling.redraw) {
+                let mut points = random_at(method.seed, Stream::Redraw, ((index as u64) << 48) + steps as u64);
+                window.rows =
+                    window.loss.draw(&mut points, method.sampling.adaptive.then(|| optimizer.network()).as_ref());
+            }
+            if due(method.loss.balance) || due(method.sampling.redraw) {
+                optimizer.set_rows(window.rows.clone());
+            }
+            if due(interval) || steps == 0 && kind != Kind::LeastSquares {
+                log(window, optimizer.network(), steps, &mut record.history)?;
+            }
+            if let Err(reason) = optimizer.step() {
+                stop = reason;
+                break;
+            }
+            steps += 1;
+            self.journal.offer(|| {
+                let network = optimizer.network();
+                let cursor = Cursor {
+                    stage: index,
+                    steps,
+                    seconds: seconds(),
+                    weights: window.loss.weights(),
+                    parameters: network.parameters.clone(),
+                    rows: Cow::Borrowed(&window.rows),
+                    best: window.best.clone(),
+                    optimizer: optimizer.state(),
+                };
+                let draft = window.leaves_drafts.then(|| {
+                    let latest = Best::of(&window.history_row(&network, index, steps), network);
+                    window.draft(Some(latest), &record.history)
+                });
+                (State::of(&(&*record, cursor)), draft)
+            })?;
+        }
+        window.network = optimizer.network();
+        log(window, optimizer.network(), steps, &mut record.history)?;
+        Ok(StageSummary { optimizer: kind, steps, stop, loss: finite(optimizer.loss(), steps)?, seconds: seconds() })
+    }
+}
+
+fn diverged(stage: Kind, step: usize) -> Error {
+    let remedy = match stage {
+        Kind::Adam => "lower the learning_rate or the loss weights",
+        Kind::Lbfgs | Kind::GaussNewton => "lower the loss weights",
+        Kind::LeastSquares => "check the loss weights, or raise the stage's regularization",
+    };
+    Error::Diverged { stage: stage.to_string(), step, remedy }
+}
+
+/// Whether the system would grant that much memory. None of it is touched.
+fn can_allocate(bytes: f64) -> bool {
+    let mut probe = Vec::<u8>::new();
+    let is_granted = probe.try_reserve_exact(bytes as usize).is_ok();
+    // An allocation that is never used could be optimised away.
+    std::hint::black_box(probe);
+    is_granted
+}
+
+/// The length of each term's gradient.
+fn gradient_norms(network: &Network, rows: &[Rows], compute: &Compute) -> Vec<f64> {
+    let mlp = Mlp::new(&network.parameters, compute);
+    let norm = |term| crate::norms::rms(&mlp.loss_and_gradient(&Batch::new(&network.layout, term, compute)).1);
+    rows.chunks(1).map(norm).collect()
+}
