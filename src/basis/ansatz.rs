@@ -54,7 +54,10 @@ impl Ansatz {
         let mut formulas = Vec::new();
         for (operator, side) in &condition.operators {
             formulas.extend(
-                self.parts.iter().flat_map(|part| site(operator, part, &directions)).map(|formula| side.take(&formula)),
+                self.parts
+                    .iter()
+                    .flat_map(|part| jet_entries(operator, part, &directions))
+                    .map(|formula| side.take(&formula)),
             );
         }
         formulas.push(-condition.residual(&self.lift));
@@ -75,7 +78,7 @@ impl Ansatz {
 /// ```
 ///
 /// Scaling the directions by c lets the network use one wave operator □ at every point.
-fn site(operator: &Operator, part: &Part, directions: &[usize]) -> Vec<Formula> {
+fn jet_entries(operator: &Operator, part: &Part, directions: &[usize]) -> Vec<Formula> {
     let m = &part.factor;
     let mut formulas = [&part.inputs[..], &[operator.apply(m)]].concat();
     for &axis in directions {

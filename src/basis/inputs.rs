@@ -27,7 +27,7 @@ impl Input {
     }
 
     /// The axis wound round a circle, which makes any function of the inputs periodic.
-    fn wound(axis: usize, period: f64) -> [Self; 2] {
+    fn periodic_embedding(axis: usize, period: f64) -> [Self; 2] {
         let reach = period / TAU;
         [Function::Cos, Function::Sin].map(|function| Self {
             formula: (Formula::variable(axis) / reach).call(function),
@@ -43,8 +43,8 @@ pub fn inputs(problem: &Problem, method: &Method, span: [f64; 2]) -> Vec<Input> 
         let length = problem.extent[axis];
         let interval =
             if axis == TIME { span } else { [if axis == 0 && problem.has_axis() { -length } else { 0.0 }, length] };
-        if method.constraints.winds(problem, axis) {
-            Input::wound(axis, length).into()
+        if method.constraints.embeds(problem, axis) {
+            Input::periodic_embedding(axis, length).into()
         } else if method.network.normalize {
             vec![Input::centred(axis, interval)]
         } else {

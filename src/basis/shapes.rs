@@ -46,12 +46,12 @@ impl Shapes {
     /// u = u₀ at the start, and with `velocity` u_t = v₀ too.
     pub fn fix_start(self, ansatz: &mut Ansatz, problem: &Problem, duration: f64, velocity: bool) {
         let t = Formula::variable(TIME);
-        // Kinks in the data and in the lift cancel; leaning inward takes both from the same side.
+        // Kinks in the data and in the lift cancel; one_sided inward takes both from the same side.
         let lack = |datum: &Formula, lift: &Formula| {
             // Less than `LEAN`, so that an interface's conditions still see both of its sides.
             let inward = |axis: usize| 0.3 * LEAN * problem.frame.inward(axis);
             (0..problem.dimensions)
-                .fold(datum - lift.substitute(TIME, 0.0), |lack, axis| lack.leaning(axis, inward(axis)))
+                .fold(datum - lift.substitute(TIME, 0.0), |lack, axis| lack.one_sided(axis, inward(axis)))
         };
         let (mut correction, mut ramp) = (lack(&problem.initial_value, &ansatz.lift), self.ramp(&t, duration));
         if velocity {
@@ -72,7 +72,7 @@ impl Shapes {
             (depths[1], length) = ((length * length - &x * &x) / (2.0 * length), 0.5 * length);
         }
         let on = |face: &Face, f: Formula| {
-            f.substitute(axis, face.position).leaning(TIME, LEAN * problem.frame.inward(TIME))
+            f.substitute(axis, face.position).one_sided(TIME, LEAN * problem.frame.inward(TIME))
         };
         let (lift, slope) = (ansatz.lift.clone(), ansatz.lift.derivative(axis));
         if matches!(faces[0].boundary, Boundary::Periodic) {

@@ -98,7 +98,7 @@ impl Formula {
     }
 
     /// Takes each kink and jump from the side on which `variable + lean` lies; the smooth parts do not move.
-    pub fn leaning(&self, variable: usize, lean: impl Into<Formula>) -> Formula {
+    pub fn one_sided(&self, variable: usize, lean: impl Into<Formula>) -> Formula {
         let moved = Formula::variable(variable) + lean;
         self.rewrite(&[variable], Formula::clone, |f, mut arguments| {
             if f.0.op == Op::Select {

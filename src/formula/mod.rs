@@ -38,7 +38,7 @@ pub const OUTPUT: usize = 4;
 /// The variable that switches between a map and its typical value; see `Formula::as_map`.
 const MAP: usize = 5;
 
-/// How far to the side of a kink its branch is chosen; see `Formula::leaning`.
+/// How far to the side of a kink its branch is chosen; see `Formula::one_sided`.
 pub const LEAN: f64 = 1e-11;
 /// A move that takes a point off any edge at round numbers, diagonals included. It is far above rounding and below `LEAN`.
 pub const NUDGE: Point = [1e-13, 0.73e-13, 0.41e-13, 0.57e-13];

@@ -103,7 +103,7 @@ fn kinks_are_found_and_can_be_taken_from_either_side() {
     let triangle = formula("min(x/0.3, (1 - x)/0.7)");
     let kinks = triangle.switches(0, 1.0);
     assert!(kinks.len() == 1 && (kinks[0] - 0.3).abs() < 1e-15);
-    let slopes = [-1e-11, 1e-11].map(|lean| triangle.derivative(0).leaning(0, lean).value([0.3, 0.0, 0.0, 0.0]));
+    let slopes = [-1e-11, 1e-11].map(|lean| triangle.derivative(0).one_sided(0, lean).value([0.3, 0.0, 0.0, 0.0]));
     assert_eq!(slopes, [1.0 / 0.3, -1.0 / 0.7]);
 }
 

@@ -32,12 +32,12 @@ impl<F: Real> Trace<'_, F> {
 
 /// `value` is σ itself, which only the sine needs.
 #[inline(always)]
-fn ladder<L: Float>(activation: Activation, z: L, value: L, kept: L) -> (L, L, L, L) {
+fn derivatives<L: Float>(activation: Activation, z: L, value: L, kept: L) -> (L, L, L, L) {
     match activation {
-        Activation::Tanh => jet::tanh_ladder(kept),
-        Activation::Sin => jet::sine_ladder(value, kept),
-        Activation::Sigmoid => jet::sigmoid_ladder(kept),
-        Activation::Swish => jet::swish_ladder(z, kept),
+        Activation::Tanh => jet::tanh_derivatives(kept),
+        Activation::Sin => jet::sine_derivatives(value, kept),
+        Activation::Sigmoid => jet::sigmoid_derivatives(kept),
+        Activation::Swish => jet::swish_derivatives(z, kept),
     }
 }
 
@@ -80,7 +80,7 @@ impl<F: Real> Sweep<F> for Forward<'_, F> {
     fn lanes<S: Simd>(&mut self, simd: S, at: usize) {
         let (z, size) = (Lanes::load(simd, self.z, at), self.kept.len());
         let (value, first, second, _) =
-            ladder(self.activation, z, Lanes::load(simd, self.h, at), Lanes::load(simd, self.kept, at));
+            derivatives(self.activation, z, Lanes::load(simd, self.h, at), Lanes::load(simd, self.kept, at));
         value.store(self.h, at);
         let (mut q, mut place) = (z.all(0.0), at + size);
         for direction in 0..self.shape.directions {
@@ -108,7 +108,7 @@ impl<F: Real> Sweep<F> for Backward<'_, F> {
     fn lanes<S: Simd>(&mut self, simd: S, at: usize) {
         let (z, size) = (Lanes::load(simd, self.z, at), self.kept.len());
         let (_, first, second, third) =
-            ladder(self.activation, z, Lanes::load(simd, self.h, at), Lanes::load(simd, self.kept, at));
+            derivatives(self.activation, z, Lanes::load(simd, self.h, at), Lanes::load(simd, self.kept, at));
         let last = at + (1 + self.shape.directions) * size;
         let at_wave = if self.shape.wave { Lanes::load(simd, self.gradient, last) } else { z.all(0.0) };
         let (mut at_value, mut q, mut place) = (first * Lanes::load(simd, self.gradient, at), z.all(0.0), at + size);

@@ -54,7 +54,7 @@ impl<F: Real> Objective<'_, F> {
                 _ => (by_rows(input, layer.inputs).transpose(), at_jets, layer.outputs),
             };
             Product { result: weights, start: Start::Result, scale, left, right, width }.compute();
-            SumRows { sums: biases, rows: &at_jets[..tile.sites() * layer.outputs], scale }.sweep(layer.outputs);
+            SumRows { sums: biases, rows: &at_jets[..tile.points() * layer.outputs], scale }.sweep(layer.outputs);
         };
         Pass::run(self.layout, self.parameters, tile, |pass| {
             let residuals = pass.residuals();

@@ -15,27 +15,27 @@ macro_rules! formulas {
     (#[$attribute:meta] $F:ident $(where $L:ident: $Bound:ident)?) => {
         /// σ, σ₁, σ₂ and σ₃ of tanh, from t = tanh z.
         #[$attribute]
-        pub fn tanh_ladder$(<$L: $Bound>)?(t: $F) -> ($F, $F, $F, $F) {
+        pub fn tanh_derivatives$(<$L: $Bound>)?(t: $F) -> ($F, $F, $F, $F) {
             let first = -(t * t) + 1.0_f32;
             (t, first, t * first * -2.0_f32, first * (first * -6.0_f32 + 4.0_f32))
         }
 
         #[$attribute]
-        pub fn sine_ladder$(<$L: $Bound>)?(sin: $F, cos: $F) -> ($F, $F, $F, $F) {
+        pub fn sine_derivatives$(<$L: $Bound>)?(sin: $F, cos: $F) -> ($F, $F, $F, $F) {
             (sin, cos, -sin, -cos)
         }
 
         /// The sigmoid is (1 + t)/2 with t = tanh(z/2).
         #[$attribute]
-        pub fn sigmoid_ladder$(<$L: $Bound>)?(t: $F) -> ($F, $F, $F, $F) {
-            let (value, first, second, third) = tanh_ladder(t);
+        pub fn sigmoid_derivatives$(<$L: $Bound>)?(t: $F) -> ($F, $F, $F, $F) {
+            let (value, first, second, third) = tanh_derivatives(t);
             (value * 0.5_f32 + 0.5_f32, first * 0.25_f32, second * 0.125_f32, third * 0.0625_f32)
         }
 
         /// Swish is z·sigmoid(z); t = tanh(z/2).
         #[$attribute]
-        pub fn swish_ladder$(<$L: $Bound>)?(z: $F, t: $F) -> ($F, $F, $F, $F) {
-            let (value, first, second, third) = sigmoid_ladder(t);
+        pub fn swish_derivatives$(<$L: $Bound>)?(z: $F, t: $F) -> ($F, $F, $F, $F) {
+            let (value, first, second, third) = sigmoid_derivatives(t);
             (z * value, value + z * first, first * 2.0_f32 + z * second, second * 3.0_f32 + z * third)
         }
 

@@ -78,7 +78,7 @@ impl Layout {
         &self.layers[self.layers.len() - 1]
     }
 
-    /// Numbers that one channel of one site needs on the way back: each layer's values before and after its
+    /// Numbers that one channel of one point needs on the way back: each layer's values before and after its
     /// activation, and the gradients at two layers.
     pub fn activations(&self) -> usize {
         2 * (self.layers.iter().map(|layer| layer.outputs).sum::<usize>() + self.widest())

@@ -1,6 +1,6 @@
 //! The multi-layer perceptron, and the jets that it carries forward. It knows no physics.
 //!
-//! A **jet** stacks, for one point (a **site**), a value, its derivatives along some directions and, optionally,
+//! A **jet** stacks, for one point, a value, its derivatives along some directions and, optionally,
 //! the wave operator ∂₁² − ∂₂² − ∂₃² − … in those directions. A layer is then one matrix product for all channels.
 
 mod activation;

@@ -1,6 +1,6 @@
 //! One tile through the network and back, on one CPU thread.
 //!
-//! A layer's jets are a `(channels · sites) × units` matrix, channel by channel, so the activation works on flat arrays.
+//! A layer's jets are a `(channels · points) × units` matrix, channel by channel, so the activation works on flat arrays.
 
 use std::cell::RefCell;
 
@@ -37,11 +37,11 @@ pub fn tile_rows<F>(layout: &Layout, shape: Shape) -> usize {
 impl<F: Real> Pass<'_, F> {
     /// Runs `tile` forward and hands the pass to `then`.
     pub fn run<R>(layout: &Layout, parameters: &[F], tile: &Tile<F>, then: impl FnOnce(&mut Pass<F>) -> R) -> R {
-        let (channels, sites) = (tile.shape.channels(), tile.sites());
+        let (channels, points) = (tile.shape.channels(), tile.points());
         let padded = |length: usize| length.next_multiple_of(CACHE_LINE / size_of::<F>()) + CACHE_LINE / size_of::<F>();
         let widest = layout.layers.iter().map(|layer| layer.outputs).max().unwrap_or(1);
-        let of_layer = |layer: &Layer| 2 * padded(channels * sites * layer.outputs) + padded(sites * layer.outputs);
-        let length = layout.layers.iter().map(of_layer).sum::<usize>() + 2 * padded(channels * sites * widest);
+        let of_layer = |layer: &Layer| 2 * padded(channels * points * layer.outputs) + padded(points * layer.outputs);
+        let length = layout.layers.iter().map(of_layer).sum::<usize>() + 2 * padded(channels * points * widest);
         WORKSPACE.with_borrow_mut(|words| {
             words.resize(words.len().max((length * size_of::<F>() + CACHE_LINE) / 8), 0);
             let aligned = words.as_ptr().align_offset(CACHE_LINE);
@@ -51,9 +51,9 @@ impl<F: Real> Pass<'_, F> {
                 (taken, free) = std::mem::take(&mut free).split_at_mut(padded(length));
                 &mut taken[..length]
             };
-            let gradients = [(); 2].map(|()| take(channels * sites * widest));
+            let gradients = [(); 2].map(|()| take(channels * points * widest));
             let trace = |layer: &Layer| {
-                let size = sites * layer.outputs;
+                let size = points * layer.outputs;
                 Trace { z: take(channels * size), h: take(channels * size), kept: take(size) }
             };
             let mut pass =
@@ -77,7 +77,7 @@ impl<F: Real> Pass<'_, F> {
     fn forward(&mut self) {
         for (index, layer) in self.layout.layers.iter().enumerate() {
             let (weights, biases) = self.parameters[layer.range()].split_at(layer.inputs * layer.outputs);
-            let (z, start) = (std::mem::take(&mut self.traces[index].z), Start::Bias(biases, self.tile.sites()));
+            let (z, start) = (std::mem::take(&mut self.traces[index].z), Start::Bias(biases, self.tile.points()));
             let left = by_rows(self.input(index), layer.inputs);
             Product { result: z, start, scale: self.slope(layer), left, right: weights, width: layer.outputs }
                 .compute();
@@ -90,12 +90,12 @@ impl<F: Real> Pass<'_, F> {
 
     pub fn residuals(&self) -> Vec<F> {
         let (tile, output) = (self.tile, &self.traces[self.traces.len() - 1].z);
-        let mut at_sites = vec![F::of(0.0); tile.sites()];
-        for (coefficients, jets) in tile.coefficients.chunks(tile.sites()).zip(output.chunks(tile.sites())) {
-            at_sites.iter_mut().zip(coefficients.iter().zip(jets)).for_each(|(sum, (c, jet))| *sum += *c * *jet);
+        let mut at_points = vec![F::of(0.0); tile.points()];
+        for (coefficients, jets) in tile.coefficients.chunks(tile.points()).zip(output.chunks(tile.points())) {
+            at_points.iter_mut().zip(coefficients.iter().zip(jets)).for_each(|(sum, (c, jet))| *sum += *c * *jet);
         }
-        let rows = at_sites.chunks(tile.shape.span).zip(&tile.targets);
-        rows.map(|(sites, target)| sites.iter().fold(-*target, |sum, site| sum + *site)).collect()
+        let rows = at_points.chunks(tile.shape.span).zip(&tile.targets);
+        rows.map(|(points, target)| points.iter().fold(-*target, |sum, point| sum + *point)).collect()
     }
 
     /// Carries the gradient of Σ weight(row)·residual(row) from the output down to layer `lowest`.
@@ -111,7 +111,7 @@ impl<F: Real> Pass<'_, F> {
         let (jets, shape) = (tile.coefficients.len(), tile.shape);
         let weights: Vec<F> =
             (0..tile.targets.len()).flat_map(|row| std::iter::repeat_n(weight(row), shape.span)).collect();
-        for (seeds, coefficients) in here.chunks_mut(tile.sites()).zip(tile.coefficients.chunks(tile.sites())) {
+        for (seeds, coefficients) in here.chunks_mut(tile.points()).zip(tile.coefficients.chunks(tile.points())) {
             seeds
                 .iter_mut()
                 .zip(coefficients.iter().zip(&weights))

@@ -1,7 +1,7 @@
 //! Residuals in the one form that the network understands:
 //!
 //! ```text
-//! residual = Σ_site Σ_channel coefficient · jet(network)(inputs at the site) − target
+//! residual = Σ_point Σ_channel coefficient · jet(network)(inputs at the point) − target
 //! ```
 
 use serde::{Deserialize, Serialize};
@@ -10,7 +10,7 @@ use crate::simd::Real;
 
 #[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
 pub struct Shape {
-    /// Sites in each row.
+    /// Points in each row.
     pub span: usize,
     pub inputs: usize,
     /// First-derivative channels. They follow the value.
@@ -24,12 +24,12 @@ impl Shape {
         1 + self.directions + usize::from(self.wave)
     }
 
-    /// Numbers for one channel of one site: the inputs, then the coefficient.
+    /// Numbers for one channel of one point: the inputs, then the coefficient.
     pub fn entry(&self) -> usize {
         self.inputs + 1
     }
 
-    /// Numbers for one row: an entry for each channel of each site, then the target.
+    /// Numbers for one row: an entry for each channel of each point, then the target.
     pub fn stride(&self) -> usize {
         self.span * self.channels() * self.entry() + 1
     }
@@ -91,7 +91,7 @@ impl Rows {
     }
 }
 
-/// Some rows laid out for the kernels: channel by channel, then site by site.
+/// Some rows laid out for the kernels: channel by channel, then point by point.
 #[derive(Debug)]
 pub(super) struct Tile<F> {
     pub shape: Shape,
@@ -101,17 +101,17 @@ pub(super) struct Tile<F> {
 }
 
 impl<F: Real> Tile<F> {
-    /// Rows of a smaller shape than `shape` are padded with channels and sites that count for nothing.
+    /// Rows of a smaller shape than `shape` are padded with channels and points that count for nothing.
     pub fn new(shape: Shape, slices: &[(Shape, &[f64])]) -> Self {
         let rows: Vec<_> =
             slices.iter().flat_map(|(own, data)| data.chunks(own.stride()).map(move |row| (own, row))).collect();
-        let sites = rows.len() * shape.span;
-        let mut coefficients = vec![F::of(0.0); shape.channels() * sites];
+        let points = rows.len() * shape.span;
+        let mut coefficients = vec![F::of(0.0); shape.channels() * points];
         let mut inputs = vec![F::of(0.0); coefficients.len() * shape.inputs];
         for (index, (own, row)) in rows.iter().enumerate() {
             for (position, entry) in row[..row.len() - 1].chunks(own.entry()).enumerate() {
-                let (site, channel) = (index * shape.span + position / own.channels(), position % own.channels());
-                let slot = if channel > own.directions { 1 + shape.directions } else { channel } * sites + site;
+                let (point, channel) = (index * shape.span + position / own.channels(), position % own.channels());
+                let slot = if channel > own.directions { 1 + shape.directions } else { channel } * points + point;
                 coefficients[slot] = F::of(entry[own.inputs]);
                 (0..own.inputs).for_each(|input| inputs[slot * shape.inputs + input] = F::of(entry[input]));
             }
@@ -119,7 +119,7 @@ impl<F: Real> Tile<F> {
         Self { shape, inputs, coefficients, targets: rows.iter().map(|(_, row)| F::of(row[row.len() - 1])).collect() }
     }
 
-    pub fn sites(&self) -> usize {
+    pub fn points(&self) -> usize {
         self.targets.len() * self.shape.span
     }
 }

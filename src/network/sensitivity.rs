@@ -91,7 +91,7 @@ impl Network {
         });
     }
 
-    /// A row's derivative by a layer's weights is Σ input jet ⊗ gradient at the output jet, over its channels and sites.
+    /// A row's derivative by a layer's weights is Σ input jet ⊗ gradient at the output jet, over its channels and points.
     fn tile_jacobian(&self, tile: &Tile<f64>, columns: Columns, transposed: &[f64], jacobian: &mut Vec<f64>) {
         let (layout, range) = (&*self.layout, columns.range(&self.layout));
 
@@ -106,12 +106,12 @@ impl Network {
                     for (jet, (input, gradient)) in
                         input.chunks(layer.inputs).zip(at_jets.chunks(layer.outputs)).enumerate()
                     {
-                        let row = jet % tile.sites() / tile.shape.span;
+                        let row = jet % tile.points() / tile.shape.span;
                         let block =
                             &mut jacobian[row * range.len() + layer.offset - range.start..][..layer.range().len()];
                         let (weights, biases) = block.split_at_mut(layer.inputs * layer.outputs);
                         add_outer_product(weights, slope, input, gradient);
-                        if jet < tile.sites() {
+                        if jet < tile.points() {
                             biases.iter_mut().zip(gradient).for_each(|(bias, part)| *bias += slope * part);
                         }
                     }

@@ -108,7 +108,7 @@ impl Constraints {
     }
 
     /// Whether `axis` is made periodic through the network's inputs.
-    pub fn winds(&self, problem: &Problem, axis: usize) -> bool {
+    pub fn embeds(&self, problem: &Problem, axis: usize) -> bool {
         self.boundary == Enforcement::Hard
             && axis != TIME
             && matches!(problem.faces[2 * axis].boundary, Boundary::Periodic)
@@ -133,9 +133,9 @@ impl Sampling {
 
 impl Method {
     pub fn architecture(&self, problem: &Problem) -> Architecture {
-        let wound = problem.axes().into_iter().filter(|&axis| self.constraints.winds(problem, axis)).count();
+        let embedded = problem.axes().into_iter().filter(|&axis| self.constraints.embeds(problem, axis)).count();
         Architecture {
-            inputs: problem.dimensions + 1 + wound + self.markers(problem),
+            inputs: problem.dimensions + 1 + embedded + self.markers(problem),
             features: self.network.features.as_ref().map_or(0, |features| features.count),
             hidden: self.network.hidden.clone(),
             activation: self.network.activation,

@@ -70,12 +70,12 @@ impl Sizing<'_> {
     }
 
     pub fn features(&self, duration: f64, constraints: &Constraints) -> usize {
-        let wound = (0..self.problem.dimensions).filter(|&axis| constraints.winds(self.problem, axis)).count();
+        let embedded = (0..self.problem.dimensions).filter(|&axis| constraints.embeds(self.problem, axis)).count();
         let count = match self.kind {
             FeatureKind::LightCone => 2.0 * self.space_freedom(duration / self.problem.dimensions as f64),
             _ => self.space_freedom(0.0) * self.freedom(duration),
         };
-        (count * 1.3f64.powi(wound as i32 + i32::from(constraints.traces_wall(self.problem)))) as usize
+        (count * 1.3f64.powi(embedded as i32 + i32::from(constraints.traces_wall(self.problem)))) as usize
     }
 
     /// Points on all boundaries and interfaces together, and at the start.

@@ -18,7 +18,7 @@ pub struct Face {
     pub outward: f64,
     pub position: f64,
     /// Set on an absorbing face whose padding is too thin to outlast its echo.
-    pub is_within_earshot: bool,
+    pub echoes: bool,
     /// From an absorbing face to the nearest place that sends out a wave. Near it, waves graze the face.
     pub clearance: f64,
     pub boundary: Boundary,

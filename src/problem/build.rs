@@ -60,7 +60,7 @@ impl Problem {
             problem.narrows = problem.find_narrows(&problem.data());
         }
         for (face, opening) in problem.faces.iter_mut().zip(openings) {
-            face.is_within_earshot = opening.is_within_earshot;
+            face.echoes = opening.echoes;
             face.clearance = opening.clearance;
         }
         problem.notes.extend(problem.notes_on_faces());
@@ -144,7 +144,7 @@ impl Reader<'_> {
             axis: index / 2,
             outward: [-1.0, 1.0][index % 2],
             position: [0.0, self.extent[index / 2]][index % 2],
-            is_within_earshot: false,
+            echoes: false,
             clearance: 0.0,
             boundary: Boundary::None,
         };

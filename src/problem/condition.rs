@@ -192,7 +192,7 @@ impl Problem {
                 let outgoing = |weight: f64| Operator::along(&normal, &(weight * &self.speed)).plus(weight, TIME);
                 let mut condition =
                     self.condition(term, outgoing(1.0), &Formula::default(), omega, self.frame.duration);
-                if self.faces[index].is_within_earshot {
+                if self.faces[index].echoes {
                     // Higdon's second-order condition applies cos θ ∂_t + c ∂_n + ε as well, here over a short step.
                     let (step, speed) = (0.05 / omega, self.restrict(&self.speed, place));
                     let moved = |side: f64| {

@@ -17,7 +17,7 @@ const QUIET: f64 = 1e-5;
 pub(super) struct Opening {
     pub padding: f64,
     /// Whether an echo can still come back from there.
-    pub is_within_earshot: bool,
+    pub echoes: bool,
     pub clearance: f64,
 }
 
@@ -33,8 +33,8 @@ impl Problem {
             };
             // At the top speed of 1.
             let first_arrival = least(&|point| point[TIME] + distance(point)).max(0.0);
-            let (padding, is_within_earshot) = self.padding(index, first_arrival);
-            Opening { padding, is_within_earshot, clearance: least(&distance) }
+            let (padding, echoes) = self.padding(index, first_arrival);
+            Opening { padding, echoes, clearance: least(&distance) }
         };
         self.faces.iter().enumerate().map(opening).collect()
     }

@@ -123,7 +123,7 @@ impl Problem {
                 .flat_map(|gate| gate.crossings(&starts, axis, self.extent[axis], Scan::Thorough))
                 .map(|(_, point)| point)
                 .collect();
-            peak(&(drive.leaning(axis, LEAN) - drive.leaning(axis, -LEAN)).values(&rims)) > noticeable
+            peak(&(drive.one_sided(axis, LEAN) - drive.one_sided(axis, -LEAN)).values(&rims)) > noticeable
         })
     }
 
@@ -133,7 +133,7 @@ impl Problem {
             let mut times = gates.map(|gate| gate.select(1.0, 0.0)).sum::<Formula>().switches(TIME, self.extent[TIME]);
             if !times.is_empty() {
                 let relief = term.relief(self.sides(Place::Interior));
-                let step = term.leaning(TIME, LEAN) - term.leaning(TIME, -LEAN);
+                let step = term.one_sided(TIME, LEAN) - term.one_sided(TIME, -LEAN);
                 times.retain(|&t| peak(&step.substitute(TIME, t).values(&relief.points)) > 1e-6 * relief.peak);
             }
             times

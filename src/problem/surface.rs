@@ -99,7 +99,7 @@ impl Surface {
     /// `formula` as it is just on the positive (`side` 1) or the negative (−1) side.
     pub fn beside(&self, formula: &Formula, side: f64) -> Formula {
         let leans = self.normal().into_iter().enumerate().filter(|(_, part)| !part.is_zero());
-        leans.fold(formula.clone(), |formula, (axis, part)| formula.leaning(axis, side * crate::formula::LEAN * part))
+        leans.fold(formula.clone(), |formula, (axis, part)| formula.one_sided(axis, side * crate::formula::LEAN * part))
     }
 }
 

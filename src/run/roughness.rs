@@ -63,7 +63,7 @@ pub fn corner_disagreements(problem: &Problem) -> Vec<String> {
     for condition in problem.conditions().iter().filter(|condition| matches!(condition.term, Term::Boundary(_))) {
         let points: Vec<_> =
             problem.survey(condition.place, 256).into_iter().map(|[x, y, z, _]| [x, y, z, 0.0]).collect();
-        let residual = condition.residual(&start).leaning(TIME, LEAN);
+        let residual = condition.residual(&start).one_sided(TIME, LEAN);
         let gaps = [
             (peak(&residual.values(&points)), "u"),
             (peak(&residual.derivative(TIME).values(&points)) / problem.spectrum.main, "u_t"),

@@ -77,7 +77,7 @@ pub fn trace(problem: &Problem) -> Vec<Front> {
 
 /// The time derivatives of `f` at `t`, on one side of any kink there.
 fn taylor(f: &Formula, t: f64, side: f64) -> Series {
-    let derivatives = f.leaning(TIME, side * LEAN).derivatives(TIME, ORDER);
+    let derivatives = f.one_sided(TIME, side * LEAN).derivatives(TIME, ORDER);
     Series(from_fn(|p| derivatives[p].value([0.0, 0.0, 0.0, t])))
 }
 
@@ -145,11 +145,11 @@ impl<'a> Tracker<'a> {
         let problem = self.problem;
         // ∂ₜⁿu at the start follows from the equation: u_tt = D u − γ u_t + s.
         let mut start = vec![problem.initial_value.clone(), problem.initial_velocity.clone()];
-        for (n, source) in problem.source.leaning(TIME, LEAN).derivatives(TIME, ORDER - 2).iter().enumerate() {
+        for (n, source) in problem.source.one_sided(TIME, LEAN).derivatives(TIME, ORDER - 2).iter().enumerate() {
             start.push(spatial(problem, &start[n]) - &problem.damping * &start[n + 1] + source.substitute(TIME, 0.0));
         }
         let state = |x: f64, side: f64| {
-            let at = |f: &Formula| f.leaning(0, side * LEAN).value([x, 0.0, 0.0, 0.0]);
+            let at = |f: &Formula| f.one_sided(0, side * LEAN).value([x, 0.0, 0.0, 0.0]);
             State {
                 value: Series(from_fn(|p| at(&start[p]))),
                 flux: Series(from_fn(|p| at(&start[p].derivative(0)))).integral(),

@@ -60,7 +60,7 @@ impl Ray {
 
     /// `formula` at x, as it is within the layer.
     pub fn value(&self, formula: &Formula, x: f64) -> f64 {
-        formula.leaning(0, LEAN.copysign(self.middle - x)).value([x, 0.0, 0.0, 0.0])
+        formula.one_sided(0, LEAN.copysign(self.middle - x)).value([x, 0.0, 0.0, 0.0])
     }
 
     pub fn at(&self, x: f64) -> State {

@@ -1,10 +1,11 @@
-//! The GPU kernels. Jets lie as on the CPU: channel by channel, then site by site, with units adjacent.
+//! The GPU kernels. Jets lie as on the CPU: channel by channel, then point by point, with units adjacent.
 
 use burn::cubecl::{self, prelude::*};
 
 use crate::config::schema::Activation;
 use crate::network::jet::on_gpu::{
-    adam_moments, direction_gradient, sigmoid_ladder, sine_ladder, swish_ladder, tanh_ladder, wave_channel,
+    adam_moments, direction_gradient, sigmoid_derivatives, sine_derivatives, swish_derivatives, tanh_derivatives,
+    wave_channel,
 };
 
 /// What a layer's kernels are compiled for.
@@ -33,15 +34,15 @@ fn safe_tanh(z: f32) -> f32 {
 }
 
 #[cube]
-fn ladder(z: f32, #[comptime] activation: Option<Activation>) -> (f32, f32, f32, f32) {
+fn derivatives(z: f32, #[comptime] activation: Option<Activation>) -> (f32, f32, f32, f32) {
     if comptime!(activation == Some(Activation::Tanh)) {
-        tanh_ladder(safe_tanh(z))
+        tanh_derivatives(safe_tanh(z))
     } else if comptime!(activation == Some(Activation::Sin)) {
-        sine_ladder(z.sin(), z.cos())
+        sine_derivatives(z.sin(), z.cos())
     } else if comptime!(activation == Some(Activation::Sigmoid)) {
-        sigmoid_ladder(safe_tanh(0.5 * z))
+        sigmoid_derivatives(safe_tanh(0.5 * z))
     } else {
-        swish_ladder(z, safe_tanh(0.5 * z))
+        swish_derivatives(z, safe_tanh(0.5 * z))
     }
 }
 
@@ -56,11 +57,11 @@ fn interval(z: &Array<f32>, #[comptime] plan: Plan) -> f32 {
     q
 }
 
-/// For each channel, Σ_k jets\[channel, site, k\] · parameters\[start + k·stride\].
+/// For each channel, Σ_k jets\[channel, point, k\] · parameters\[start + k·stride\].
 #[cube]
 fn contract(
     jets: &[f32],
-    site: usize,
+    point: usize,
     parameters: &[f32],
     start: usize,
     stride: usize,
@@ -77,13 +78,13 @@ fn contract(
         let weight = parameters[start + k * stride];
         #[unroll]
         for channel in 0..channels {
-            sums[channel] += weight * jets[channel * channel_size + site * width + k];
+            sums[channel] += weight * jets[channel * channel_size + point * width + k];
         }
     }
     sums
 }
 
-/// One thread for each unit of each site: the product, the bias and the activation.
+/// One thread for each unit of each point: the product, the bias and the activation.
 #[cube(launch)]
 pub fn forward(
     parameters: &[f32],
@@ -96,9 +97,9 @@ pub fn forward(
 ) {
     let (index, size) = (ABSOLUTE_POS, before.len() / plan.channels);
     if index < size {
-        let (site, unit) = (index / plan.outputs, index % plan.outputs);
+        let (point, unit) = (index / plan.outputs, index % plan.outputs);
         let mut z =
-            contract(input, site, parameters, offset + unit, plan.outputs.runtime(), plan.inputs, plan.channels);
+            contract(input, point, parameters, offset + unit, plan.outputs.runtime(), plan.inputs, plan.channels);
         z[0] += parameters[offset + plan.inputs * plan.outputs + unit];
         let slope = slope(parameters, factor, plan);
         #[unroll]
@@ -107,7 +108,7 @@ pub fn forward(
             before[channel * size + index] = z[channel];
         }
         if comptime!(plan.activation.is_some()) {
-            let (value, first, second, _) = ladder(z[0], plan.activation);
+            let (value, first, second, _) = derivatives(z[0], plan.activation);
             after[index] = value;
             #[unroll]
             for direction in 0..plan.directions {
@@ -132,22 +133,22 @@ pub fn residuals(
     #[comptime] span: usize,
     #[comptime] channels: usize,
 ) {
-    let (row, sites) = (ABSOLUTE_POS, targets.len() * span);
+    let (row, points) = (ABSOLUTE_POS, targets.len() * span);
     if row < targets.len() {
         let mut residual = -targets[row];
         for part in 0..comptime!(channels * span) {
-            let jet = part / span * sites + row * span + part % span;
+            let jet = part / span * points + row * span + part % span;
             residual += coefficients[jet] * output[jet];
         }
         squares[row] = residual * residual;
         for part in 0..comptime!(channels * span) {
-            let jet = part / span * sites + row * span + part % span;
+            let jet = part / span * points + row * span + part % span;
             gradient[jet] = 2.0 * residual * coefficients[jet];
         }
     }
 }
 
-/// One thread for each input unit of each site: back through the product and the activation below it.
+/// One thread for each input unit of each point: back through the product and the activation below it.
 #[cube(launch)]
 pub fn backward(
     parameters: &[f32],
@@ -160,10 +161,10 @@ pub fn backward(
 ) {
     let (index, size) = (ABSOLUTE_POS, before.len() / plan.channels);
     if index < size {
-        let (site, unit) = (index / plan.inputs, index % plan.inputs);
+        let (point, unit) = (index / plan.inputs, index % plan.inputs);
         let mut g = contract(
             gradient,
-            site,
+            point,
             parameters,
             offset + unit * plan.outputs,
             1usize.runtime(),
@@ -177,7 +178,7 @@ pub fn backward(
             g[channel] *= slope;
             z[channel] = before[channel * size + index];
         }
-        let (_, first, second, third) = ladder(z[0], plan.activation);
+        let (_, first, second, third) = derivatives(z[0], plan.activation);
         let mut at_value = first * g[0];
         let mut at_wave = 0.0f32;
         if comptime!(plan.wave) {
@@ -197,7 +198,7 @@ pub fn backward(
     }
 }
 
-/// One thread for each weight or bias and each of `groups` runs of sites, whose sum it adds to that group's gradient.
+/// One thread for each weight or bias and each of `groups` runs of points, whose sum it adds to that group's gradient.
 #[cube(launch)]
 #[allow(clippy::too_many_arguments)]
 pub fn weight_gradient(
@@ -213,16 +214,16 @@ pub fn weight_gradient(
     let count = comptime!((plan.inputs + 1) * plan.outputs);
     let (group, weight) = (ABSOLUTE_POS / count, ABSOLUTE_POS % count);
     if group < groups {
-        let sites = gradient.len() / comptime!(plan.channels * plan.outputs);
-        let (source, unit, run) = (weight / plan.outputs, weight % plan.outputs, sites.div_ceil(groups));
+        let points = gradient.len() / comptime!(plan.channels * plan.outputs);
+        let (source, unit, run) = (weight / plan.outputs, weight % plan.outputs, points.div_ceil(groups));
         let mut sum = 0.0f32;
-        for site in group * run..min((group + 1) * run, sites) {
+        for point in group * run..min((group + 1) * run, points) {
             if source == plan.inputs {
-                sum += gradient[site * plan.outputs + unit];
+                sum += gradient[point * plan.outputs + unit];
             } else {
                 #[unroll]
                 for channel in 0..plan.channels {
-                    let jet = channel * sites + site;
+                    let jet = channel * points + point;
                     sum += input[jet * plan.inputs + source] * gradient[jet * plan.outputs + unit];
                 }
             }

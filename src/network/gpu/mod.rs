@@ -80,7 +80,7 @@ macro_rules! launch {
 /// Adds one tile's part to `loss` and to each group's row of `partial`.
 fn run_tile(layout: &Layout, parameters: &CubeTensor, tile: &DeviceTile, loss: &CubeTensor, partial: &CubeTensor) {
     let (shape, rows, jets) = (tile.shape, length(&tile.targets), length(&tile.coefficients));
-    let (sites, groups) = (rows * shape.span, length(partial) / layout.count);
+    let (points, groups) = (rows * shape.span, length(partial) / layout.count);
     let factor = layout.architecture.adaptive_slope.unwrap_or(1.0) as f32;
     let plan = |layer: &Layer| Plan {
         inputs: layer.inputs,
@@ -94,7 +94,7 @@ fn run_tile(layout: &Layout, parameters: &CubeTensor, tile: &DeviceTile, loss: &
     let (mut before, mut after) = (Vec::new(), vec![tile.inputs.clone()]);
     for (index, layer) in layout.layers.iter().enumerate() {
         let [z, h] = [(); 2].map(|()| empty(parameters, jets * layer.outputs));
-        launch!(forward, sites * layer.outputs, [parameters, after[index], z, h], layer.offset, factor, plan(layer));
+        launch!(forward, points * layer.outputs, [parameters, after[index], z, h], layer.offset, factor, plan(layer));
         before.push(z);
         after.push(h);
     }
@@ -126,7 +126,7 @@ fn run_tile(layout: &Layout, parameters: &CubeTensor, tile: &DeviceTile, loss: &
             );
             launch!(
                 backward,
-                sites * layer.inputs,
+                points * layer.inputs,
                 [parameters, gradient, before[index - 1], below],
                 layer.offset,
                 factor,
