@@ -57,7 +57,11 @@ pub fn inputs(problem: &Problem, method: &Method, span: [f64; 2]) -> Vec<Input> 
 /// The network's share of the field, before any constraint.
 pub(super) fn parts(problem: &Problem, method: &Method, span: [f64; 2]) -> Vec<Part> {
     // Where the speed is constant between interfaces, distances become travel times, so one frequency fits every region.
-    let stretch = if problem.is_stepwise(&problem.speed) { problem.slowest_speed / &problem.speed } else { 1.0.into() };
+    let stretch = if problem.is_stepwise(&problem.medium.speed) {
+        problem.medium.slowest_speed / &problem.medium.speed
+    } else {
+        1.0.into()
+    };
     let stretched = |input: Input| if input.axis == TIME { input.formula } else { input.formula * &stretch };
     // ±1 on the two sides of an interface lets one network be a different smooth function on each.
     let markers = problem.interfaces.iter().map(|surface| surface.level.select(1.0, -1.0));

@@ -53,10 +53,11 @@ impl Shapes {
             (0..problem.dimensions)
                 .fold(datum - lift.substitute(TIME, 0.0), |lack, axis| lack.one_sided(axis, inward(axis)))
         };
-        let (mut correction, mut ramp) = (lack(&problem.initial_value, &ansatz.lift), self.ramp(&t, duration));
+        let (mut correction, mut ramp) = (lack(&problem.sources.initial_value, &ansatz.lift), self.ramp(&t, duration));
         if velocity {
             let unit_slope = &ramp / ramp.derivative(TIME).substitute(TIME, 0.0);
-            correction = correction + unit_slope * lack(&problem.initial_velocity, &ansatz.lift.derivative(TIME));
+            correction =
+                correction + unit_slope * lack(&problem.sources.initial_velocity, &ansatz.lift.derivative(TIME));
             ramp = ramp.pow(2.0);
         }
         ansatz.lift = &ansatz.lift + self.fade(&t) * correction;
@@ -121,7 +122,7 @@ impl Shapes {
                         * if b == 0.0 { 1.0.into() } else { -depth };
             }
         }
-        let gap = &problem.initial_value - ansatz.lift.substitute(TIME, 0.0);
+        let gap = &problem.sources.initial_value - ansatz.lift.substitute(TIME, 0.0);
         if is_off(&gap, Place::Start) {
             ansatz.lift = &ansatz.lift + at_start * gap;
         }

@@ -121,7 +121,7 @@ impl Reader<'_> {
                     "a velocity face needs the density; add it under [medium], as in `density = \"1000 kg/m^3\"`";
                 require(self.settings.medium.density.is_some(), "medium.density", remedy)?;
                 Ok(Boundary::MovingWall {
-                    momentum: problem.restrict(&problem.density, place)
+                    momentum: problem.restrict(&problem.medium.density, place)
                         * value(Some(Dimension::SPEED))?
                         * (length / duration),
                 })

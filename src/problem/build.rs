@@ -92,11 +92,11 @@ impl Problem {
             .iter_mut()
             .map(|face| &mut face.boundary)
             .chain(self.wall.iter_mut().map(|wall| &mut wall.boundary));
-        let signals = self.points.iter_mut().map(|point| &mut point.signal);
+        let signals = self.sources.points.iter_mut().map(|point| &mut point.signal);
         for formula in boundaries.filter_map(Boundary::drive_mut).chain(signals).chain([
-            &mut self.source,
-            &mut self.initial_value,
-            &mut self.initial_velocity,
+            &mut self.sources.volume,
+            &mut self.sources.initial_value,
+            &mut self.sources.initial_velocity,
         ]) {
             *formula = &*formula / amplitude;
         }
@@ -158,20 +158,13 @@ impl Reader<'_> {
                 .as_ref()
                 .map(|_| Formula::variable(0) + self.frame.origin[0] / self.frame.length),
             inside: 1.0.into(),
-            speed: Formula::default(),
-            slowest_speed: 1.0,
-            density: 1.0.into(),
-            damping: Formula::default(),
-            map_spacing: [f64::INFINITY; 3],
+            medium: Default::default(),
             interfaces: Vec::new(),
             zones: Vec::new(),
             edges: Vec::new(),
             rims: Vec::new(),
             source_jumps: Vec::new(),
-            source: Formula::default(),
-            points: Vec::new(),
-            initial_value: Formula::default(),
-            initial_velocity: Formula::default(),
+            sources: Default::default(),
             faces: (0..2 * dimensions).map(face).collect(),
             wall: None,
             narrows: Vec::new(),
@@ -227,12 +220,12 @@ impl Reader<'_> {
         problem.field = field.or(is_pushed.then_some(Dimension::PRESSURE));
         let per_time = |power: i32| field.map(|field| field.times(Dimension::TIME, -power));
 
-        problem.initial_value = self.read(&problem, Place::Start, "initial.u", &settings.initial.u, field)?;
+        problem.sources.initial_value = self.read(&problem, Place::Start, "initial.u", &settings.initial.u, field)?;
         let velocity = self.read(&problem, Place::Start, "initial.u_t", &settings.initial.u_t, per_time(1))? * duration;
         self.require_some_start(&problem, "initial.u", &settings.initial.u)?;
         self.require_some_start(&problem, "initial.u_t", &settings.initial.u_t)?;
         // In 1D nothing comes in through an absorbing end. In more dimensions a plane wave may run along the face.
-        problem.initial_velocity = if problem.dimensions == 1 { self.cut_off(velocity) } else { velocity };
+        problem.sources.initial_velocity = if problem.dimensions == 1 { self.cut_off(velocity) } else { velocity };
         require(settings.source.len() <= MAX_SOURCES, "source", format!("keep to {MAX_SOURCES} sources"))?;
         let read = |(index, source)| self.source(&problem, &format!("source.{index}"), source, per_time(2));
         let emitters: Vec<Result<Emitter>> = settings.source.par_iter().enumerate().map(read).collect();
@@ -240,10 +233,10 @@ impl Reader<'_> {
         for emitter in emitters {
             match emitter? {
                 Emitter::Volume(source) => volumes.push(self.frame.nudged(self.cut_off(source), &SPACE)),
-                Emitter::Point(point) => problem.points.push(point),
+                Emitter::Point(point) => problem.sources.points.push(point),
             }
         }
-        problem.source = volumes.into_iter().sum();
+        problem.sources.volume = volumes.into_iter().sum();
         if problem.dimensions == 1 {
             problem.interfaces = super::interfaces::find(&problem)?;
         }

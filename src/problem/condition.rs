@@ -135,11 +135,11 @@ impl Problem {
         let velocity = Operator::default().plus(1.0, TIME);
         let mut conditions = vec![
             self.equation(),
-            self.condition(Term::Initial, Operator::identity(), &self.initial_value, 1.0, 1.0),
+            self.condition(Term::Initial, Operator::identity(), &self.sources.initial_value, 1.0, 1.0),
             self.condition(
                 Term::InitialVelocity,
                 velocity,
-                &self.initial_velocity,
+                &self.sources.initial_velocity,
                 self.spectrum.main,
                 self.frame.duration,
             ),
@@ -161,12 +161,21 @@ impl Problem {
 
     /// u_tt − c²Δu + γ u_t + c² ∇ρ·∇u / ρ = s, where Δ has the term u_r / r about an axis of symmetry.
     pub fn equation(&self) -> Condition {
-        let wave = Operator { speed: Some(self.speed.clone()), ..Operator::default() }.plus(&self.damping, TIME);
+        let wave =
+            Operator { speed: Some(self.medium.speed.clone()), ..Operator::default() }.plus(&self.medium.damping, TIME);
         let spreading =
             |axis| self.radius.as_ref().filter(|_| axis == 0).map_or(Formula::default(), |radius| 1.0 / radius);
-        let gradient = |axis| self.speed.pow(2.0) * (self.density.derivative(axis) / &self.density - spreading(axis));
+        let gradient = |axis| {
+            self.medium.speed.pow(2.0) * (self.medium.density.derivative(axis) / &self.medium.density - spreading(axis))
+        };
         let operator = (0..self.dimensions).fold(wave, |operator, axis| operator.plus(gradient(axis), axis));
-        self.condition(Term::Pde, operator, &self.source, self.spectrum.main.powi(2), self.frame.duration.powi(2))
+        self.condition(
+            Term::Pde,
+            operator,
+            &self.sources.volume,
+            self.spectrum.main.powi(2),
+            self.frame.duration.powi(2),
+        )
     }
 
     /// The outward unit normal of a face or the wall.
@@ -189,12 +198,13 @@ impl Problem {
                 vec![self.condition(term, operator, &value, a.abs() + b * omega, self.frame.length.powf(b))]
             }
             (_, Boundary::Absorbing, Place::Face(index)) => {
-                let outgoing = |weight: f64| Operator::along(&normal, &(weight * &self.speed)).plus(weight, TIME);
+                let outgoing =
+                    |weight: f64| Operator::along(&normal, &(weight * &self.medium.speed)).plus(weight, TIME);
                 let mut condition =
                     self.condition(term, outgoing(1.0), &Formula::default(), omega, self.frame.duration);
                 if self.faces[index].echoes {
                     // Higdon's second-order condition applies cos θ ∂_t + c ∂_n + ε as well, here over a short step.
-                    let (step, speed) = (0.05 / omega, self.restrict(&self.speed, place));
+                    let (step, speed) = (0.05 / omega, self.restrict(&self.medium.speed, place));
                     let moved = |side: f64| {
                         Side::Moved(index / 2, side * step * self.faces[index].outward, side * step * OBLIQUE / &speed)
                     };
@@ -224,7 +234,7 @@ impl Problem {
     ) -> [Condition; 2] {
         let points = self.survey(place, 256);
         let lightest =
-            sides.iter().flat_map(|side| side.take(&self.density).values(&points)).fold(f64::INFINITY, f64::min);
+            sides.iter().flat_map(|side| side.take(&self.medium.density).values(&points)).fold(f64::INFINITY, f64::min);
         let difference = |operator: &dyn Fn(f64) -> Operator, natural_size: f64, per: f64| Condition {
             operators: [1.0, -1.0].map(operator).into_iter().zip(sides.clone()).collect(),
             target: Formula::default(),
@@ -234,7 +244,7 @@ impl Problem {
             natural_size,
         };
         let value = difference(&|sign| Operator { value: sign.into(), ..Operator::default() }, 1.0, 1.0);
-        let slope = |sign: f64| Operator::along(normal, &(sign * lightest / &self.density));
+        let slope = |sign: f64| Operator::along(normal, &(sign * lightest / &self.medium.density));
         [value, Condition { target: -lightest * flux, ..difference(&slope, self.spectrum.main, self.frame.length) }]
     }
 

@@ -66,9 +66,9 @@ impl Narrow {
 
 impl Problem {
     pub(super) fn data(&self) -> Vec<Datum> {
-        let mut data = self.products("initial.u", &self.initial_value, Place::Start, (0.0, 0));
-        data.extend(self.products("initial.u_t", &self.initial_velocity, Place::Start, (0.0, 1)));
-        data.extend(self.products("a source", &self.source, Place::Interior, (0.0, 2)));
+        let mut data = self.products("initial.u", &self.sources.initial_value, Place::Start, (0.0, 0));
+        data.extend(self.products("initial.u_t", &self.sources.initial_velocity, Place::Start, (0.0, 1)));
+        data.extend(self.products("a source", &self.sources.volume, Place::Interior, (0.0, 2)));
         for (place, boundary) in self.boundaries() {
             let response = if let Boundary::Robin { a, b: 1.0, .. } = boundary { (a.abs(), 1) } else { (0.0, 0) };
             let owner = format!("boundary.{}", self.term_name(super::Term::Boundary(place)));
@@ -77,7 +77,7 @@ impl Problem {
         // A point's field goes as the integral of its signal in 1D, and as the signal itself in 3D.
         let response = (0.0, 2 - self.dimensions_of_space() as i32);
         let role = if self.dimensions == 1 { Role::Load } else { Role::Shape };
-        data.par_extend(self.points.par_iter().map(|point| Datum {
+        data.par_extend(self.sources.points.par_iter().map(|point| Datum {
             place: Place::Interior,
             position: Some(point.position),
             response,
@@ -133,7 +133,11 @@ impl Problem {
 
     /// Those of the medium, then those of the `data`.
     pub(super) fn find_narrows(&self, data: &[Datum]) -> Vec<Narrow> {
-        let medium = [("the density", &self.density), ("the speed", &self.speed), ("the damping", &self.damping)];
+        let medium = [
+            ("the density", &self.medium.density),
+            ("the speed", &self.medium.speed),
+            ("the damping", &self.medium.damping),
+        ];
         let of_medium = medium.iter().flat_map(|(name, f)| self.narrows_of(name, f, Place::Start, Role::Medium));
         of_medium.chain(data.iter().flat_map(|datum| &datum.factors).flat_map(|f| f.narrows.clone())).collect()
     }

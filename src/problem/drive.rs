@@ -81,7 +81,7 @@ impl Reader<'_> {
 
     /// The speed in SI at a point given in the user's coordinates.
     pub(super) fn speed_at(&self, problem: &Problem, position: &[f64]) -> f64 {
-        problem.speed.value(self.to_point(position)) * self.frame.length / self.frame.duration
+        problem.medium.speed.value(self.to_point(position)) * self.frame.length / self.frame.duration
     }
 
     pub(super) fn source(
@@ -132,7 +132,7 @@ impl Reader<'_> {
         let key = format!("{key}.width");
         let width = self.scope.positive(&key, width, Dimension::LENGTH)? / self.frame.length;
         let frequency = frequency.unwrap_or(0.0);
-        let is_small = width * frequency / problem.speed.value(position) <= 3.0;
+        let is_small = width * frequency / problem.medium.speed.value(position) <= 3.0;
         require(is_small, key, "is over half a wavelength, which is no point; narrow it, or write a `value`")?;
         Ok(Emitter::Volume(point.spread(problem, width, frequency)))
     }

@@ -9,7 +9,7 @@ pub(super) const MAX_INTERFACES: usize = 32;
 /// In 1D they cost little, and fronts need smooth layers. So the edges of a source count too, and so do kinks in the
 /// medium, unless those are too many.
 pub(super) fn find(problem: &Problem) -> Result<Vec<Surface>> {
-    let medium = [&problem.speed, &problem.density, &problem.damping].map(Formula::clone);
+    let medium = [&problem.medium.speed, &problem.medium.density, &problem.medium.damping].map(Formula::clone);
     let with_slopes = || medium.each_ref().map(|property| property.derivatives(0, 1)).concat();
     let with_kinks = (problem.dimensions == 1).then(|| where_these_jump(problem, &with_slopes()).ok()).flatten();
     with_kinks.map_or_else(|| where_these_jump(problem, &medium), Ok)
@@ -17,10 +17,14 @@ pub(super) fn find(problem: &Problem) -> Result<Vec<Surface>> {
 
 fn where_these_jump(problem: &Problem, medium: &[Formula]) -> Result<Vec<Surface>> {
     let (extent, span) = (&problem.extent[..problem.dimensions], problem.extent[TIME]);
-    let snapshots = || [0.19, 0.43, 0.71, 0.97].map(|fraction| problem.source.substitute(TIME, fraction * span)).into();
+    let snapshots =
+        || [0.19, 0.43, 0.71, 0.97].map(|fraction| problem.sources.volume.substitute(TIME, fraction * span)).into();
     let shapes = |pairs: Vec<(Formula, Formula)>| pairs.into_iter().map(|(shape, _)| shape).collect();
-    let sources: Vec<Formula> =
-        if problem.dimensions == 1 { problem.source.separated().map_or_else(snapshots, shapes) } else { Vec::new() };
+    let sources: Vec<Formula> = if problem.dimensions == 1 {
+        problem.sources.volume.separated().map_or_else(snapshots, shapes)
+    } else {
+        Vec::new()
+    };
     let with_size = |property: &'_ Formula| (property.clone(), property.relief(problem.sides(Place::Start)).peak);
     let switched = medium.iter().chain(&sources).filter(|property| !property.gates(&SPACE).is_empty());
     let properties: Vec<(Formula, f64)> = switched.map(with_size).collect();
@@ -39,10 +43,10 @@ fn where_these_jump(problem: &Problem, medium: &[Formula]) -> Result<Vec<Surface
             before.iter().zip(after).any(|(before, after)| (after - before).abs() > 1e-8 * size)
         })
     };
-    let all = &problem.speed
-        + &problem.density
-        + &problem.damping
-        + if problem.dimensions == 1 { problem.source.clone() } else { Formula::default() };
+    let all = &problem.medium.speed
+        + &problem.medium.density
+        + &problem.medium.damping
+        + if problem.dimensions == 1 { problem.sources.volume.clone() } else { Formula::default() };
     let gates: Vec<Formula> = all.gates(&SPACE).into_iter().filter(|gate| !gate.depends_on(TIME)).collect();
     require(gates.len() <= 16 * MAX_INTERFACES, "medium", "has too many comparisons; use a map")?;
     let locate = |level: &Formula| Surface::find(level, extent, in_domain);

@@ -13,6 +13,28 @@ const MAX_REGIONS: usize = 64;
 /// An edge is far outside the box if its formula is this many times further from 0 than it changes across the box.
 const FAR: f64 = 10.0;
 
+#[derive(Clone)]
+pub struct Medium {
+    pub speed: Formula,
+    pub slowest_speed: f64,
+    pub density: Formula,
+    pub damping: Formula,
+    /// Along each axis, the finest spacing of any map; infinite without one.
+    pub map_spacing: [f64; 3],
+}
+
+impl Default for Medium {
+    fn default() -> Self {
+        Self {
+            speed: 1.0.into(),
+            slowest_speed: 1.0,
+            density: 1.0.into(),
+            damping: Formula::default(),
+            map_spacing: [f64::INFINITY; 3],
+        }
+    }
+}
+
 /// The medium in SI, as the regions so far have left it.
 struct Properties {
     speed: Formula,
@@ -67,11 +89,11 @@ impl Reader<'_> {
         let Properties { speed, density, damping, loss, frequency } = properties;
         let rate = &speed * loss;
         let damping = damping + 2.0 * &rate * (1.0 + (&rate / frequency).pow(2.0)).call(Function::Sqrt);
-        problem.speed = speed * (self.frame.duration / self.frame.length);
-        problem.density = density;
-        problem.damping = damping * self.frame.duration;
+        problem.medium.speed = speed * (self.frame.duration / self.frame.length);
+        problem.medium.density = density;
+        problem.medium.damping = damping * self.frame.duration;
         problem.interfaces = super::interfaces::find(problem)?;
-        problem.slowest_speed = problem.speeds().into_iter().fold(f64::INFINITY, f64::min);
+        problem.medium.slowest_speed = problem.speeds().into_iter().fold(f64::INFINITY, f64::min);
         Ok(())
     }
 
@@ -148,7 +170,7 @@ impl Reader<'_> {
         place: &Formula,
     ) -> Result<Formula> {
         let formula = if value.is_table() {
-            self.map(key, value, dimension, &mut problem.map_spacing)?
+            self.map(key, value, dimension, &mut problem.medium.map_spacing)?
         } else {
             self.frame.nudged(self.scope.formula(key, value, Some(dimension))?, &SPACE)
         };
@@ -172,6 +194,8 @@ impl Reader<'_> {
 impl Problem {
     /// The speed all over the domain, in its smallest regions too.
     pub(super) fn speeds(&self) -> Vec<f64> {
-        self.speed.values(&[self.survey(Place::Start, SURVEY), self.landmarks(&self.speed, Place::Start)].concat())
+        self.medium
+            .speed
+            .values(&[self.survey(Place::Start, SURVEY), self.landmarks(&self.medium.speed, Place::Start)].concat())
     }
 }

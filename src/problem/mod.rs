@@ -23,6 +23,7 @@ mod point;
 mod reader;
 mod scope;
 mod slips;
+mod sources;
 mod spectrum;
 mod stand_in;
 mod surface;
@@ -41,9 +42,11 @@ pub use condition::{Condition, Operator, Side, Term};
 pub use data::{Narrow, Role};
 pub use frame::{Frame, rounded, short, time_and_memory};
 pub use measurements::Measurements;
+pub use medium::Medium;
 pub use place::Place;
 pub use point::PointSource;
 pub use scope::Scope;
+pub use sources::Sources;
 pub use spectrum::Spectrum;
 pub use surface::Surface;
 pub use unknown_map::{Filled, UnknownMap};
@@ -59,12 +62,7 @@ pub struct Problem {
     pub radius: Option<Formula>,
     /// Positive in the domain, with a peak of about 1; 1 if the domain is the box.
     pub inside: Formula,
-    pub speed: Formula,
-    pub slowest_speed: f64,
-    pub density: Formula,
-    pub damping: Formula,
-    /// Along each axis, the finest spacing of any map in the medium; infinite without one.
-    pub map_spacing: [f64; 3],
+    pub medium: Medium,
     /// Where the medium jumps.
     pub interfaces: Vec<Surface>,
     pub zones: Vec<Zone>,
@@ -72,13 +70,9 @@ pub struct Problem {
     pub edges: Vec<(Place, f64)>,
     /// The boundaries whose value jumps somewhere along them, as at the rim of a piston.
     pub rims: Vec<Place>,
-    /// All but the points.
-    pub source: Formula,
-    pub points: Vec<PointSource>,
+    pub sources: Sources,
     /// The times at which the source jumps everywhere at once, as when it is switched off.
     pub source_jumps: Vec<f64>,
-    pub initial_value: Formula,
-    pub initial_velocity: Formula,
     /// The low and the high face of each axis in turn.
     pub faces: Vec<Face>,
     pub wall: Option<Wall>,
@@ -120,8 +114,8 @@ impl Problem {
 
     /// Whether plane waves of any frequency and direction solve the equation between the interfaces.
     pub fn has_plane_waves(&self) -> bool {
-        let uniform = self.is_stepwise(&self.speed) && self.is_stepwise(&self.density);
-        let undriven = self.damping.is_zero() && self.source.is_zero();
+        let uniform = self.is_stepwise(&self.medium.speed) && self.is_stepwise(&self.medium.density);
+        let undriven = self.medium.damping.is_zero() && self.sources.volume.is_zero();
         uniform && undriven && (self.radius.is_none() || self.has_axis())
     }
 
@@ -133,7 +127,7 @@ impl Problem {
 
     /// The most radians for each unit of `axis` that a wave of unit angular frequency can have.
     pub fn slowness(&self, axis: usize) -> f64 {
-        if axis == TIME { 1.0 } else { 1.0 / self.slowest_speed }
+        if axis == TIME { 1.0 } else { 1.0 / self.medium.slowest_speed }
     }
 
     /// Each face that has a condition, and the wall.

@@ -41,7 +41,7 @@ impl Problem {
 
     fn padding(&self, face: usize, first_arrival: f64) -> (f64, bool) {
         let (points, span) = (self.survey(Place::Face(face), 256), self.extent[TIME]);
-        let damping = self.damping.values(&points);
+        let damping = self.medium.damping.values(&points);
         if !matches!(self.faces[face].boundary, Boundary::Absorbing)
             || self.dimensions == 1 && peak(&damping) * span < 1e-9
         {
@@ -49,7 +49,7 @@ impl Problem {
         }
         // With damping, even the slowest part of the echo decays by e⁻¹⁶ over 4c√(T/γ) and back.
         let (speed, least_damping) =
-            (peak(&self.speed.values(&points)), damping.iter().copied().fold(f64::INFINITY, f64::min));
+            (peak(&self.medium.speed.values(&points)), damping.iter().copied().fold(f64::INFINITY, f64::min));
         let remaining = (span - first_arrival).max(0.0);
         let exact = speed * (remaining / 2.0).min(4.0 * (span / least_damping).sqrt());
         let wavelength = TAU * speed / self.spectrum.main;
@@ -60,7 +60,8 @@ impl Problem {
             f64::INFINITY
         };
         // In wavelengths. Light-cone features are several times cheaper, so they afford more.
-        let (most, thin) = if self.has_plane_waves() && self.points.is_empty() { (6.0, 2.0) } else { (2.0, 0.75) };
+        let (most, thin) =
+            if self.has_plane_waves() && self.sources.points.is_empty() { (6.0, 2.0) } else { (2.0, 0.75) };
         if self.dimensions == 1 || exact <= room.min(most * wavelength) {
             (exact, false)
         } else {

@@ -138,8 +138,9 @@ impl Problem {
             }
             times
         };
-        let signals = self.source.separated().map(|pairs| pairs.into_iter().map(|(_, signal)| signal).collect());
-        let terms: Vec<Formula> = signals.unwrap_or_else(|| vec![self.source.clone()]);
+        let signals =
+            self.sources.volume.separated().map(|pairs| pairs.into_iter().map(|(_, signal)| signal).collect());
+        let terms: Vec<Formula> = signals.unwrap_or_else(|| vec![self.sources.volume.clone()]);
         let mut times: Vec<f64> = terms.par_iter().flat_map_iter(jumps_of).collect();
         times.sort_by(f64::total_cmp);
         times.dedup_by(|a, b| *a - *b < 1e-10 * self.extent[TIME]);

@@ -22,14 +22,14 @@ impl PointSource {
                 if axis < problem.dimensions { moved(axis).clamp(0.0, problem.extent[axis]) } else { 0.0 }
             })
         };
-        let densities = problem.density.values(&[beside(-1.0), beside(1.0)]);
+        let densities = problem.medium.density.values(&[beside(-1.0), beside(1.0)]);
         &self.signal * densities.iter().map(|density| 0.5 / density).sum::<f64>()
     }
 
     /// The source with δ spread into a Gaussian of this deviation. It is divided by the Gaussian's spectrum at
     /// `frequency`, so that at this one frequency the wave outside it is that of the point.
     pub(super) fn spread(&self, problem: &Problem, deviation: f64, frequency: f64) -> Formula {
-        let speed = problem.speed.value(self.position);
+        let speed = problem.medium.speed.value(self.position);
         let gain = (0.5 * (frequency * deviation / speed).powi(2)).exp();
         let volume = (TAU.sqrt() * deviation).powi(problem.dimensions_of_space() as i32);
         let square = |axis: usize| ((Formula::variable(axis) - self.position[axis]) / deviation).pow(2.0);
@@ -41,7 +41,7 @@ impl PointSource {
 impl Problem {
     /// The flux of the point sources at `x`, in 1D. ∂u/∂x / ρ falls by this much across them.
     pub fn flux_at(&self, x: f64) -> Formula {
-        let here = self.points.iter().filter(|point| (point.position[0] - x).abs() < 1e-10);
+        let here = self.sources.points.iter().filter(|point| (point.position[0] - x).abs() < 1e-10);
         here.map(|point| point.flux(self)).sum()
     }
 }

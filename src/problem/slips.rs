@@ -32,7 +32,7 @@ impl Reader<'_> {
 
 impl Problem {
     pub(super) fn notes_on_faces(&self) -> Vec<String> {
-        let start = self.initial_value.relief(self.sides(Place::Start)).peak;
+        let start = self.sources.initial_value.relief(self.sides(Place::Start)).peak;
         let note = |(place, boundary): (Place, &Boundary)| {
             let name = self.term_name(Term::Boundary(place));
             if let Some(value) = boundary.drive().filter(|value| value.as_constant().is_none()) {
@@ -41,7 +41,8 @@ impl Problem {
                     .then(|| format!("the value of boundary.{name} is 0 throughout; bare numbers are in SI"));
             }
             let is_open = matches!(boundary, Boundary::Absorbing) && start > 0.0;
-            let reaches = is_open && peak(&self.initial_value.values(&self.survey(place, 256))) > NOTABLE * start;
+            let reaches =
+                is_open && peak(&self.sources.initial_value.values(&self.survey(place, 256))) > NOTABLE * start;
             reaches.then(|| {
                 format!("initial.u is not 0 on the absorbing face {name}, and goes on unchanged beyond it; to end it, move the face out")
             })

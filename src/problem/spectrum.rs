@@ -53,7 +53,7 @@ impl Spectrum {
     /// The spectrum and the amplitude that the `data` of `problem` should give the field.
     pub(super) fn measure(problem: &Problem, data: &[Datum], maps: &[Filled]) -> (Self, f64) {
         // Nothing in the box rings slower than half a wavelength across it.
-        let lowest = PI * problem.slowest_speed / peak(&problem.extent[..TIME]);
+        let lowest = PI * problem.medium.slowest_speed / peak(&problem.extent[..TIME]);
         let parts_of = |datum: &Datum| {
             let (offset, power) = datum.response;
             let part = move |Gauge { size, frequencies: [main, top], widths }| {
@@ -114,7 +114,7 @@ fn gauge(problem: &Problem, formula: &Formula, points: &[Point], axes: &[usize])
     let mut in_time = [0.0; 2];
     for &axis in axes.iter().filter(|&&axis| formula.depends_on(axis)) {
         // A wavenumber k is the frequency c·k, with c the speed at that place.
-        let speed = if axis == TIME { 1.0.into() } else { problem.speed.clone() };
+        let speed = if axis == TIME { 1.0.into() } else { problem.medium.speed.clone() };
         let norm =
             |(derivative, order): (&Formula, i32)| rms(&(derivative * speed.pow(f64::from(order))).values(points));
         let norms: Vec<f64> = (formula / size).derivatives(axis, 3).iter().zip(0..).map(norm).collect();

@@ -21,13 +21,13 @@ impl Problem {
 
     /// Whether the network takes the point sources as small Gaussians.
     pub fn spreads_points(&self) -> bool {
-        self.points.len() < self.stated().points.len()
+        self.sources.points.len() < self.stated().sources.points.len()
     }
 
     /// `None` if the network takes the problem as it is.
     pub(super) fn stand_in(&self) -> Option<Problem> {
         let squared = self.with_square_impulses();
-        if self.points.is_empty() {
+        if self.sources.points.is_empty() {
             return squared;
         }
         let problem = squared.unwrap_or_else(|| self.clone());
@@ -37,8 +37,8 @@ impl Problem {
     /// In 1D a point is an interface across which the slope jumps, which is exact.
     fn with_points_as_interfaces(&self) -> Option<Problem> {
         let mut problem = (self.dimensions == 1).then(|| self.clone())?;
-        let Problem { points, interfaces, extent, .. } = &mut problem;
-        for point in points {
+        let Problem { sources, interfaces, extent, .. } = &mut problem;
+        for point in &mut sources.points {
             let x = point.position[0].clamp(CLEARANCE, extent[0] - CLEARANCE);
             let known = interfaces.iter().map(|surface| surface.points[0][0]).find(|at| (at - x).abs() < CLEARANCE);
             point.position[0] = known.unwrap_or(x);
@@ -53,14 +53,14 @@ impl Problem {
     fn with_points_spread(mut self) -> Problem {
         let gaussian = |point: &super::PointSource| {
             let frequency = point.frequency.unwrap_or(self.spectrum.main);
-            (point.spread(&self, self.speed.value(point.position) / frequency, frequency), frequency)
+            (point.spread(&self, self.medium.speed.value(point.position) / frequency, frequency), frequency)
         };
-        let (gaussians, frequencies): (Vec<Formula>, Vec<f64>) = self.points.iter().map(gaussian).unzip();
+        let (gaussians, frequencies): (Vec<Formula>, Vec<f64>) = self.sources.points.iter().map(gaussian).unzip();
         // Along each axis, a Gaussian has ‖f‴‖/‖f″‖ = √2.5 over its deviation.
         let finest = (2.5 * self.dimensions as f64).sqrt() * crate::norms::peak(&frequencies);
         self.spectrum.top = self.spectrum.top.max(finest);
-        self.source = &self.source + gaussians.into_iter().sum::<Formula>();
-        self.points.clear();
+        self.sources.volume = &self.sources.volume + gaussians.into_iter().sum::<Formula>();
+        self.sources.points.clear();
         self
     }
 
@@ -82,15 +82,15 @@ impl Problem {
             }
         };
         let mut problem = self.clone();
-        square(&mut problem.source, Place::Interior);
-        square(&mut problem.initial_velocity, Place::Start);
+        square(&mut problem.sources.volume, Place::Interior);
+        square(&mut problem.sources.initial_velocity, Place::Start);
         for (index, face) in problem.faces.iter_mut().enumerate() {
             if let Boundary::Robin { b: 1.0, value, .. } = &mut face.boundary {
                 square(value, Place::Face(index));
             }
         }
         if self.dimensions == 1 {
-            problem.points.iter_mut().for_each(|point| square(&mut point.signal, Place::Interior));
+            problem.sources.points.iter_mut().for_each(|point| square(&mut point.signal, Place::Interior));
             problem.interfaces = interfaces::find(&problem).ok()?;
         }
         Some(problem)

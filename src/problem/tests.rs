@@ -10,15 +10,16 @@ fn at(problem: &Problem, formula: &Formula, point: Point) -> f64 {
 }
 
 fn speed(problem: &Problem, point: Point) -> f64 {
-    at(problem, &problem.speed, point) * problem.frame.length / problem.frame.duration
+    at(problem, &problem.medium.speed, point) * problem.frame.length / problem.frame.duration
 }
 
 #[test]
 fn later_regions_win_and_inherit_what_they_leave_out() {
     let regions = "medium.region=[{where='x > 0.3', speed=2, density=5}, {where='0.6 < x < 0.8', speed=3}, {where='x > 0.3', damping=1}]";
     let problem = problem(&["medium.density=4", regions]);
-    let found = [0.1, 0.5, 0.7, 0.9]
-        .map(|x| (speed(&problem, [x, 0.0, 0.0, 0.0]).round(), at(&problem, &problem.density, [x, 0.0, 0.0, 0.0])));
+    let found = [0.1, 0.5, 0.7, 0.9].map(|x| {
+        (speed(&problem, [x, 0.0, 0.0, 0.0]).round(), at(&problem, &problem.medium.density, [x, 0.0, 0.0, 0.0]))
+    });
     assert_eq!(found, [(1.0, 4.0), (2.0, 5.0), (3.0, 5.0), (2.0, 5.0)]);
     assert_eq!((problem.interfaces.len(), problem.zones.len()), (3, 4));
 }
@@ -63,8 +64,8 @@ fn a_map_matches_its_formula_in_either_memory_order() {
         let (found, expected): (Vec<f64>, Vec<f64>) =
             points.iter().map(|point| (speed(&problem, *point), formula(point[0], point[1]))).unzip();
         assert!(relative_l2(&found, &expected) < 1e-5, "{}", relative_l2(&found, &expected));
-        let stored = Formula::from_rows(&problem.speed.to_rows()).unwrap();
-        assert_eq!(at(&problem, &stored, points[99]), at(&problem, &problem.speed, points[99]));
+        let stored = Formula::from_rows(&problem.medium.speed.to_rows()).unwrap();
+        assert_eq!(at(&problem, &stored, points[99]), at(&problem, &problem.medium.speed, points[99]));
     }
 }
 
@@ -133,7 +134,8 @@ fn flat_sides_are_interfaces_of_their_own_however_they_are_written() {
 fn a_region_inherits_the_loss_and_not_the_damping_that_gives_it() {
     let lossy = "medium.attenuation={loss='0.4 Np/m', frequency=50}";
     let problem = problem(&[lossy, "medium.region=[{where='x > 0.3', speed=2}, {where='x > 0.6', damping=7}]"]);
-    let found = [0.1, 0.5, 0.9].map(|x| at(&problem, &problem.damping, [x, 0.0, 0.0, 0.0]) / problem.frame.duration);
+    let found =
+        [0.1, 0.5, 0.9].map(|x| at(&problem, &problem.medium.damping, [x, 0.0, 0.0, 0.0]) / problem.frame.duration);
     assert!(relative_l2(&found, &[0.8, 1.6, 7.0]) < 1e-5, "{found:?}");
 }
 
@@ -167,7 +169,7 @@ fn a_map_keeps_to_its_own_values_and_is_refused_if_it_fits_only_transposed() {
         Problem::new(&settings)
     };
     let problem = on("domain.y=[0, 0.25]").unwrap();
-    let range = crate::formula::Interval::around(problem.damping.values(&problem.survey(Place::Start, 20_000)));
+    let range = crate::formula::Interval::around(problem.medium.damping.values(&problem.survey(Place::Start, 20_000)));
     assert_eq!([range.0, range.1, problem.interfaces.len() as f64], [0.0, 5.0, 0.0]);
     assert!(on("domain.y=[0, 4]").err().unwrap().to_string().contains("only with its axes in the order [1, 0]"));
 }

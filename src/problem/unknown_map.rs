@@ -44,7 +44,8 @@ impl UnknownMap {
         measurements: &Measurements,
     ) -> Result<Self> {
         let (term, frame) = (role(key, settings, problem)?, &problem.frame);
-        let (speed, spacing_key) = (problem.slowest_speed * frame.length / frame.duration, format!("{key}.spacing"));
+        let (speed, spacing_key) =
+            (problem.medium.slowest_speed * frame.length / frame.duration, format!("{key}.spacing"));
         let frequency = match &typed.spacing {
             Some(spacing) => TAU * speed / (DENSITY * problem.scope.positive(&spacing_key, spacing, Dimension::LENGTH)?),
             None if term == Term::Pde => problem.spectrum.main / frame.duration,
@@ -121,8 +122,9 @@ impl UnknownMap {
     pub fn with_faster(problem: &Problem, condition: &Condition, rise: f64) -> Option<Condition> {
         let is_open = |(place, boundary)| matches!(boundary, &Boundary::Absorbing) && place == condition.place;
         (condition.term == Term::Pde || problem.boundaries().any(is_open)).then(|| {
-            Problem { speed: &problem.speed * (SPEED_STEP * rise).exp(), ..problem.clone() }
-                .condition_of(condition.term)
+            let mut faster = problem.clone();
+            faster.medium.speed = &problem.medium.speed * (SPEED_STEP * rise).exp();
+            faster.condition_of(condition.term)
         })
     }
 
@@ -130,7 +132,7 @@ impl UnknownMap {
     pub fn values(&self, problem: &Problem) -> ArrayD<f64> {
         let (frame, condition) = (&problem.frame, problem.condition_of(self.term));
         let function = match self.term {
-            Term::Pde => &problem.speed * (frame.length / frame.duration),
+            Term::Pde => &problem.medium.speed * (frame.length / frame.duration),
             _ => &condition.target * condition.unit,
         };
         let shape: Vec<usize> =
@@ -178,8 +180,8 @@ impl Problem {
     pub(super) fn add_drive(&mut self, &(map, coefficients): &Filled) {
         let change = map.lever(self, &self.condition_of(map.term)) * map.spline(&self.scope, coefficients);
         let target = match map.term {
-            Term::Initial => Some(&mut self.initial_value),
-            Term::InitialVelocity => Some(&mut self.initial_velocity),
+            Term::Initial => Some(&mut self.sources.initial_value),
+            Term::InitialVelocity => Some(&mut self.sources.initial_velocity),
             Term::Boundary(Place::Face(face)) => Boundary::drive_mut(&mut self.faces[face].boundary),
             _ => None,
         };

@@ -82,8 +82,11 @@ impl Problem {
                 [f64::min, f64::max]
                     .map(|pick| snap(points.iter().map(|point| point[axis]).reduce(pick).unwrap_or(0.0), extent[axis]))
             };
-            let slowness =
-                if self.is_stepwise(&self.speed) { self.speed.value(points[0]).recip() } else { self.slowness(0) };
+            let slowness = if self.is_stepwise(&self.medium.speed) {
+                self.medium.speed.value(points[0]).recip()
+            } else {
+                self.slowness(0)
+            };
             let level = self.interfaces.iter().zip(sides).fold(self.inside.clone(), narrow);
             let zone = Zone { ends: (0..self.dimensions).map(ends).collect(), fill: 1.0, slowness, level };
             Zone {

@@ -67,7 +67,8 @@ pub fn beside(grid: &Grid, blocks: &[[Range<usize>; 4]]) -> Vec<bool> {
 impl<'a> Cells<'a> {
     pub fn new(problem: &'a Problem, grid: &'a Grid) -> Self {
         let wall = problem.inside.select(1.0, 0.0);
-        let mut blocks = rough_cells(grid, [&problem.speed, &problem.density, &problem.damping, &wall]);
+        let mut blocks =
+            rough_cells(grid, [&problem.medium.speed, &problem.medium.density, &problem.medium.damping, &wall]);
         blocks.extend(thinner_than(problem, grid, SMALL).iter().map(|detail| cells_around(grid, detail)));
         Self { problem, grid, is_cut: beside(grid, &blocks) }
     }
@@ -101,7 +102,7 @@ impl<'a> Cells<'a> {
 
     /// From the middle of each box, or from as many samples as a map in the medium has entries there.
     fn sampled_mean(&self, formula: &Formula, slots: &[usize], offset: Point, axes: &[usize]) -> Vec<f64> {
-        let entries = |&axis: &usize| self.grid.lines[axis].spacing / self.problem.map_spacing[axis];
+        let entries = |&axis: &usize| self.grid.lines[axis].spacing / self.problem.medium.map_spacing[axis];
         let count = (MAP_SAMPLES * axes.iter().map(entries).fold(0.0, f64::max)).ceil();
         if count <= 1.0 {
             return self.grid.values(formula, slots, offset);

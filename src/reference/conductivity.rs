@@ -21,11 +21,11 @@ pub fn conductivities(
 
     // Across the cell's face materials conduct side by side, and along the line to the next node in series.
     let mut means = cells.mean(conductivity, nodes, offset, &across);
-    if problem.density.as_constant().is_some() {
+    if problem.medium.density.as_constant().is_some() {
         return means;
     }
-    let in_series = cells.mean(&problem.density, nodes, offset, &[axis]);
-    let middles = grid.values(&problem.density, nodes, offset);
+    let in_series = cells.mean(&problem.medium.density, nodes, offset, &[axis]);
+    let middles = grid.values(&problem.medium.density, nodes, offset);
     means
         .iter_mut()
         .zip(middles.iter().zip(in_series))
@@ -62,7 +62,7 @@ pub fn host_density(problem: &Problem, inclusion: &Detail) -> f64 {
     let axis = inclusion.narrowest_axis();
     let mut beside = inclusion.centre;
     beside[axis] += (3.0 * inclusion.width()).copysign(0.5 * problem.extent[axis] - beside[axis]);
-    problem.density.value(beside)
+    problem.medium.density.value(beside)
 }
 
 /// ∂u/∂x in a small ellipse of conductivity σ, over that in its host: σ₀ / (σ₀ + L·(σ − σ₀)), as in Maxwell Garnett's
@@ -70,5 +70,5 @@ pub fn host_density(problem: &Problem, inclusion: &Detail) -> f64 {
 fn slope_within(problem: &Problem, inclusion: &Detail, axis: usize) -> Formula {
     let depolarisation =
         inclusion.widths[axis].recip() / inclusion.widths.iter().map(|width| width.recip()).sum::<f64>();
-    1.0 / (1.0 + depolarisation * (host_density(problem, inclusion) / &problem.density - 1.0))
+    1.0 / (1.0 + depolarisation * (host_density(problem, inclusion) / &problem.medium.density - 1.0))
 }

@@ -56,9 +56,10 @@ impl Reference<'_> {
     fn signal_values(&self, refinement: f64) -> f64 {
         let problem = self.problem;
         let (nodes, updates) = self.size(refinement);
-        let formulas = problem.boundaries().filter_map(|(_, boundary)| boundary.drive()).chain([&problem.source]);
+        let formulas =
+            problem.boundaries().filter_map(|(_, boundary)| boundary.drive()).chain([&problem.sources.volume]);
         let signals: usize = formulas.filter_map(|formula| Some(formula.separated()?.len())).sum();
-        (signals + problem.points.len() + 4) as f64 * updates / nodes
+        (signals + problem.sources.points.len() + 4) as f64 * updates / nodes
     }
 
     pub fn cost(&self) -> Cost {

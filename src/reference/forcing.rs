@@ -80,9 +80,9 @@ fn negligible(values: &[f64]) -> f64 {
 
 /// The time of a node update with the problem's source, as a multiple of one without.
 pub fn cost(problem: &Problem) -> f64 {
-    match problem.source.separated() {
+    match problem.sources.volume.separated() {
         Some(_) => 1.0,
-        None => problem.source.program().cost(),
+        None => problem.sources.volume.program().cost(),
     }
 }
 
@@ -116,7 +116,7 @@ impl Forcing {
             let shape = Sparse::new(forces.map(|(slot, force)| (slot, force * gain(slot))).collect());
             (shape, stencil.step_means(&point.flux(stencil.problem), clock))
         };
-        Self::Separated(stencil.problem.points.par_iter().map(term).collect())
+        Self::Separated(stencil.problem.sources.points.par_iter().map(term).collect())
     }
 
     /// If the formula jumps in space, as at the rim of a focused piston, each node takes several samples of its cell.

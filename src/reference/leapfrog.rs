@@ -107,12 +107,12 @@ pub fn run<W: Watcher>(
 /// Level 0, and the level that a steady velocity would put before it.
 fn first_levels(stencil: &Stencil, dt: f64) -> [Vec<f64>; 2] {
     let (grid, problem) = (&stencil.grid, stencil.problem);
-    let values = grid.either_side(&problem.initial_value, &stencil.slots);
+    let values = grid.either_side(&problem.sources.initial_value, &stencil.slots);
     // A node that owns a sliver of the domain lies outside it, where the formula need not hold.
     let holds = |value: &f64| problem.wall.is_none() || value.is_finite();
     let now = grid.by_slot(&stencil.slots, |index, _| Some(values[index]).filter(holds)).to_vec();
     let mut before = now.clone();
-    if !problem.initial_velocity.is_zero() {
+    if !problem.sources.initial_velocity.is_zero() {
         add_scaled(&mut before, -dt, &stencil.initial_velocities(dt));
     }
     let mut levels = [now, before];

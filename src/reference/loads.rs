@@ -64,7 +64,7 @@ impl Stencil<'_> {
             lattice.cells[axis] = 0;
             lattice.sides[axis] = problem.sides(place)[axis];
         } else {
-            density = problem.inside.select(density / (&problem.density * problem.speed.pow(2.0)), 0.0);
+            density = problem.inside.select(density / (&problem.medium.density * problem.medium.speed.pow(2.0)), 0.0);
         }
         let slot = |node: Index| grid.slot_of(from_fn(|axis| first[axis] + node[axis]));
         // Where the medium jumps, and beside the axis, only the node's own half of a cell matches its mass.
@@ -82,7 +82,7 @@ impl Stencil<'_> {
     /// By slot. A mode of frequency ω answers a velocity with dt/sin(ω·dt), which has a pole at the grid's fastest.
     /// Only a rough velocity holds that mode, and 1 + dt²·L/4 removes it.
     pub fn initial_velocities(&self, dt: f64) -> Vec<f64> {
-        let (formula, grid) = (&self.problem.initial_velocity, &self.grid);
+        let (formula, grid) = (&self.problem.sources.initial_velocity, &self.grid);
         let means = self.means(formula, Place::Interior, &self.slots, Beyond::Continued);
         // A node that owns a sliver of the domain lies outside it, where the formula need not hold.
         let holds = |mean: &f64| self.problem.wall.is_none() || mean.is_finite();

@@ -217,7 +217,7 @@ impl<'a> Reference<'a> {
 
 /// The slowest speed but for the slowest two-hundredth of the domain. A thin layer holds no whole wave.
 fn slowest_bulk_speed(problem: &Problem) -> f64 {
-    let mut speeds = problem.speed.values(&problem.survey(Place::Start, 4096));
+    let mut speeds = problem.medium.speed.values(&problem.survey(Place::Start, 4096));
     let rank = speeds.len() / 200;
     *speeds.select_nth_unstable_by(rank, f64::total_cmp).1
 }

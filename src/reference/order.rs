@@ -62,8 +62,8 @@ impl Stencil<'_> {
     /// host: a patch of lower order around it would scatter more than it does.
     fn smooth_densities(&self) -> Vec<Option<f64>> {
         let (problem, grid) = (self.problem, &self.grid);
-        let is_rough = beside(grid, &rough_cells(grid, [&problem.density, &problem.inside.select(1.0, 0.0)]));
-        let densities = grid.values(&problem.density, &(0..grid.size).collect::<Vec<_>>(), [0.0; 4]);
+        let is_rough = beside(grid, &rough_cells(grid, [&problem.medium.density, &problem.inside.select(1.0, 0.0)]));
+        let densities = grid.values(&problem.medium.density, &(0..grid.size).collect::<Vec<_>>(), [0.0; 4]);
         let mut densities: Vec<_> =
             densities.into_iter().zip(is_rough).map(|(density, is_rough)| (!is_rough).then_some(density)).collect();
         let lattice = grid.lattice();

@@ -42,7 +42,7 @@ impl<'a> Stencil<'a> {
         {
             let slots: Vec<usize> = self.slots.par_iter().copied().filter(|&slot| grid.is_on(slot, index)).collect();
             let points = grid.points(&slots);
-            let (densities, speeds) = (problem.density.values(&points), problem.speed.values(&points));
+            let (densities, speeds) = (problem.medium.density.values(&points), problem.medium.speed.values(&points));
             // ∂u/∂n = 1 sends area/ρ into the cell.
             let area = |slot: usize| share(problem, grid, slot, Some((face.axis, 0.0))) / grid.lines[face.axis].spacing;
             let mut weights: Vec<f64> =
@@ -97,7 +97,7 @@ impl<'a> Stencil<'a> {
         let distance = &surface.level / surface.steepness().call(Function::Sqrt);
         let [x, y, z] = surface.normal();
         let nodes = self.grid.points(&areas.iter().map(|(slot, _)| *slot).collect::<Vec<_>>());
-        let values = Program::new(&[x, y, z, distance, self.problem.density.clone()]).run(&nodes);
+        let values = Program::new(&[x, y, z, distance, self.problem.medium.density.clone()]).run(&nodes);
         for ((&(slot, area), mut point), &[x, y, z, distance, density]) in
             areas.iter().zip(nodes).zip(values.as_chunks().0)
         {

@@ -62,7 +62,7 @@ impl Stencil<'_> {
 
     /// Between the nearest nodes, u is linear in ∫ρ dx, since ∂u/∂x / ρ is continuous.
     fn linear_weights(&self, position: &Point) -> Vec<(usize, f64)> {
-        let density = Integrand::new(&self.problem.density, self.grid.lattice().sides, true);
+        let density = Integrand::new(&self.problem.medium.density, self.grid.lattice().sides, true);
         let along = |(axis, line): (usize, &super::grid::Line)| {
             let first = line.cell_at(position[axis]);
             let inertia_to = |node: usize| {

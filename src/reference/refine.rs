@@ -52,7 +52,7 @@ impl Reference<'_> {
     pub fn solve(&self, points: &[Point], reading: Reading, purpose: Purpose) -> Result<Solution> {
         let problem = self.problem;
         let all = [points, &problem.view_points(PROBES)].concat();
-        let singular = if problem.dimensions > 1 { &problem.points[..] } else { &[] };
+        let singular = if problem.dimensions > 1 { &problem.sources.points[..] } else { &[] };
         let clearance = |(point, level): (&Point, f64)| {
             let distance =
                 |source: &Point| SPACE.map(|axis| (point[axis] - source[axis]).powi(2)).iter().sum::<f64>().sqrt();
@@ -140,7 +140,7 @@ impl Request<'_, '_> {
     fn near_field(&self, solution: &Solution) -> f64 {
         let problem = self.reference.problem;
         let cell = crate::norms::peak(&solution.spacings[..TIME]);
-        (NEAR_CELLS * cell).max((problem.slowest_speed / problem.spectrum.main).min(NEAR_SHARE))
+        (NEAR_CELLS * cell).max((problem.medium.slowest_speed / problem.spectrum.main).min(NEAR_SHARE))
     }
 
     /// The root mean squares of `first` − `second` and of `second`, over those of `points` that are `clear` of sources.
@@ -213,7 +213,7 @@ impl Request<'_, '_> {
                 "the field is 0 everywhere: nothing sets it in motion, or only a point on a dirichlet face".into(),
             );
         }
-        if self.purpose == Purpose::Map && problem.dimensions > 1 && !problem.points.is_empty() {
+        if self.purpose == Purpose::Map && problem.dimensions > 1 && !problem.sources.points.is_empty() {
             let reach = short(self.near_field(solution) * problem.frame.length);
             notes
                 .push(format!("a point's field is infinite at the point, so the error leaves out {reach} m around it"));
@@ -224,5 +224,5 @@ impl Request<'_, '_> {
 
 /// In a uniform 1D medium the longest stable step carries any shape unchanged.
 fn is_exact(problem: &Problem) -> bool {
-    problem.dimensions == 1 && !problem.speed.depends_on(0) && !problem.density.depends_on(0)
+    problem.dimensions == 1 && !problem.medium.speed.depends_on(0) && !problem.medium.density.depends_on(0)
 }

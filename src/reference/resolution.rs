@@ -52,7 +52,7 @@ pub fn displaced(problem: &Problem, thin: &[Detail], spacings: &Point) -> Proble
     }
     let mut problem = problem.clone();
     let levels = problem.interfaces.iter_mut().map(|surface| &mut surface.level);
-    for formula in levels.chain([&mut problem.speed, &mut problem.density, &mut problem.damping]) {
+    for formula in levels.chain([&mut problem.medium.speed, &mut problem.medium.density, &mut problem.medium.damping]) {
         *formula = formula.at(&origins);
     }
     problem

@@ -52,8 +52,8 @@ impl<'a> Stencil<'a> {
         let fixed_wall =
             problem.wall.as_ref().is_some_and(|wall| matches!(wall.boundary, Boundary::Robin { b: 0.0, .. }));
         let within = |formula: Formula| if fixed_wall { formula } else { problem.inside.select(formula, 0.0) };
-        let compliance = 1.0 / (&problem.density * problem.speed.pow(2.0));
-        let [compliances, losses] = [compliance.clone(), compliance * &problem.damping]
+        let compliance = 1.0 / (&problem.medium.density * problem.medium.speed.pow(2.0));
+        let [compliances, losses] = [compliance.clone(), compliance * &problem.medium.damping]
             .map(|f| cells.mean(&within(f), &nodes, Point::default(), &axes));
         let levels = grid.values(&problem.inside, &nodes, Point::default());
         let is_live = |index: usize| compliances[index] > 0.0 && (!fixed_wall || levels[index] > 0.0);
@@ -64,7 +64,8 @@ impl<'a> Stencil<'a> {
         drop((levels, losses));
 
         let conductances = |axis: usize| {
-            let conductivities = conductivities(problem, &grid, &cells, &nodes, axis, &within(1.0 / &problem.density));
+            let conductivities =
+                conductivities(problem, &grid, &cells, &nodes, axis, &within(1.0 / &problem.medium.density));
             grid.by_slot(&nodes, |index, slot| {
                 let area = share(problem, &grid, slot, Some((axis, 0.5)));
                 let is_open = conductivities[index] > 0.0 && !grid.is_on(slot, 2 * axis + 1);

@@ -70,13 +70,13 @@ impl<'a> Update<'a> {
         let (pairs, runs, [forces, impulses], fixed) =
             (offsets.enumerate().map(shape).collect(), Vec::new(), Default::default(), Vec::new());
         let mut update = Self { stencil, dt, gain, keep, pairs, strength, runs, springs, forces, impulses, fixed };
-        if !problem.source.is_zero() {
+        if !problem.sources.volume.is_zero() {
             let nodes: Vec<_> = stencil.slots.par_iter().map(|&slot| (slot, update.gain_at(slot, false))).collect();
             let points = grid.points(&stencil.slots);
             let target = Target { place: Place::Interior, nodes: &nodes, points: &points, is_force: true };
-            update.forces.push(Forcing::new(&problem.source, stencil, &target, clock));
+            update.forces.push(Forcing::new(&problem.sources.volume, stencil, &target, clock));
         }
-        if !problem.points.is_empty() {
+        if !problem.sources.points.is_empty() {
             update.forces.push(Forcing::of_points(stencil, clock, |slot| update.gain_at(slot, false)));
         }
         for (patch, drive) in stencil.patches.iter().filter_map(|patch| Some((patch, patch.boundary.drive()?))) {

@@ -138,9 +138,9 @@ fn describe_problem(problem: &Problem) -> Vec<String> {
         frame.axes.iter().map(interval).collect::<Vec<_>>().join(", "),
         format!(
             "speed {}, density {}, damping {}",
-            range(&problem.speed, Place::Start, frame.length / frame.duration),
-            range(&problem.density, Place::Start, 1.0),
-            range(&problem.damping, Place::Start, frame.duration.recip())
+            range(&problem.medium.speed, Place::Start, frame.length / frame.duration),
+            range(&problem.medium.density, Place::Start, 1.0),
+            range(&problem.medium.damping, Place::Start, frame.duration.recip())
         ),
     ];
     let conditions = problem.conditions();
@@ -175,9 +175,9 @@ fn describe_problem(problem: &Problem) -> Vec<String> {
         }),
     );
     let place = |point: &PointSource| frame.describe_along(&point.position, 0..problem.dimensions);
-    lines.extend(problem.points.iter().take(LISTED).map(|point| format!("a point source at {}", place(point))));
-    if problem.points.len() > LISTED {
-        lines.push(format!("and {} more point sources", problem.points.len() - LISTED));
+    lines.extend(problem.sources.points.iter().take(LISTED).map(|point| format!("a point source at {}", place(point))));
+    if problem.sources.points.len() > LISTED {
+        lines.push(format!("and {} more point sources", problem.sources.points.len() - LISTED));
     }
     let mut alone: Vec<&Narrow> = problem.narrows.iter().filter(|narrow| narrow.detail.is_isolated).collect();
     alone.sort_by(|a, b| a.detail.width().total_cmp(&b.detail.width()));

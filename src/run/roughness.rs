@@ -58,7 +58,7 @@ fn jumps(problem: &Problem, formula: &Formula, place: Place, axis: usize) -> boo
 
 /// Faces whose condition the initial state does not meet, in value or in rate of change.
 pub fn corner_disagreements(problem: &Problem) -> Vec<String> {
-    let start = &problem.initial_value + Formula::variable(TIME) * &problem.initial_velocity;
+    let start = &problem.sources.initial_value + Formula::variable(TIME) * &problem.sources.initial_velocity;
     let mut lines = Vec::new();
     for condition in problem.conditions().iter().filter(|condition| matches!(condition.term, Term::Boundary(_))) {
         let points: Vec<_> =

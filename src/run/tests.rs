@@ -223,5 +223,5 @@ fn a_thousand_points_are_planned_for() {
     };
     let sources = format!("source=[{}]", (0..1000).map(point).collect::<Vec<_>>().join(", "));
     let problem = Experiment::prepare(config(&[&sources]), DeviceChoice::Cpu).unwrap().problem;
-    assert!(problem.spreads_points() && problem.stated().points.len() == 1000);
+    assert!(problem.spreads_points() && problem.stated().sources.points.len() == 1000);
 }

@@ -96,11 +96,12 @@ impl<'a> Tracker<'a> {
             Some([Ray::new(problem, -1.0, [ends[0], ends[1]])?, Ray::new(problem, 1.0, [ends[0], ends[1]])?])
         });
         let rays: Vec<[Ray; 2]> = rays.collect::<Option<_>>()?;
-        let at_ends =
-            |(rays, ends): (&[Ray; 2], &[f64])| from_fn(|end| rays[0].value(&problem.density, ends[end]).recip());
+        let at_ends = |(rays, ends): (&[Ray; 2], &[f64])| {
+            from_fn(|end| rays[0].value(&problem.medium.density, ends[end]).recip())
+        };
         let conductivities = rays.iter().zip(edges.windows(2)).map(at_ends).collect();
-        let damping = peak(&problem.damping.values(&problem.survey(Place::Start, 64)));
-        let least_decay = damping.max(PI * problem.slowest_speed);
+        let damping = peak(&problem.medium.damping.values(&problem.survey(Place::Start, 64)));
+        let least_decay = damping.max(PI * problem.medium.slowest_speed);
         let impulses = problem.narrows.iter().filter(|narrow| narrow.is_impulse(problem));
         let uncancelled = impulses.map(|impulse| problem.spectrum.main * impulse.detail.width()).fold(1.0, f64::min);
         Some(Self { problem, rays, edges, conductivities, least_decay, uncancelled })
@@ -144,9 +145,12 @@ impl<'a> Tracker<'a> {
     fn sent_by_data(&self) -> Vec<Launch> {
         let problem = self.problem;
         // ∂ₜⁿu at the start follows from the equation: u_tt = D u − γ u_t + s.
-        let mut start = vec![problem.initial_value.clone(), problem.initial_velocity.clone()];
-        for (n, source) in problem.source.one_sided(TIME, LEAN).derivatives(TIME, ORDER - 2).iter().enumerate() {
-            start.push(spatial(problem, &start[n]) - &problem.damping * &start[n + 1] + source.substitute(TIME, 0.0));
+        let mut start = vec![problem.sources.initial_value.clone(), problem.sources.initial_velocity.clone()];
+        for (n, source) in problem.sources.volume.one_sided(TIME, LEAN).derivatives(TIME, ORDER - 2).iter().enumerate()
+        {
+            start.push(
+                spatial(problem, &start[n]) - &problem.medium.damping * &start[n + 1] + source.substitute(TIME, 0.0),
+            );
         }
         let state = |x: f64, side: f64| {
             let at = |f: &Formula| f.one_sided(0, side * LEAN).value([x, 0.0, 0.0, 0.0]);
@@ -211,7 +215,7 @@ impl<'a> Tracker<'a> {
                 Boundary::Robin { b: 0.0, .. } => state.value,
                 Boundary::Robin { a, .. } => state.value.integral() * a + state.flux * face.outward,
                 Boundary::MovingWall { .. } => state.flux * face.outward,
-                _ => state.value + state.flux * (face.outward * self.problem.speed.value([x, 0.0, 0.0, 0.0])),
+                _ => state.value + state.flux * (face.outward * self.problem.medium.speed.value([x, 0.0, 0.0, 0.0])),
             };
             let right_side = if matches!(face.boundary, Boundary::Robin { b: 1.0, .. }) {
                 drives[index].integral()

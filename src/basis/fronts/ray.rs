@@ -42,9 +42,10 @@ pub struct Ray {
 impl Ray {
     /// In the layer between `ends`; `direction` is 1 to the right and −1 to the left. `None` if the medium is too rough for fronts to be followed.
     pub fn new(problem: &Problem, direction: f64, ends: [f64; 2]) -> Option<Self> {
-        let (speed, integral) = (&problem.speed, |f: Formula| antiderivative(&(direction * f), ends));
-        let impedance = &problem.density * speed / problem.density.substitute(0, 0.0);
-        let leading = impedance.call(Function::Sqrt) * integral(-0.5 * &problem.damping / speed)?.call(Function::Exp);
+        let (speed, integral) = (&problem.medium.speed, |f: Formula| antiderivative(&(direction * f), ends));
+        let impedance = &problem.medium.density * speed / problem.medium.density.substitute(0, 0.0);
+        let leading =
+            impedance.call(Function::Sqrt) * integral(-0.5 * &problem.medium.damping / speed)?.call(Function::Exp);
         let mut amplitudes: [Formula; ORDER + 1] = from_fn(|_| leading.clone());
         for p in 1..=ORDER {
             amplitudes[p] = &leading
@@ -74,7 +75,7 @@ impl Ray {
 
 /// D u = ρc² (u′/ρ)′
 pub fn spatial(problem: &Problem, u: &Formula) -> Formula {
-    &problem.density * problem.speed.pow(2.0) * (u.derivative(0) / &problem.density).derivative(0)
+    &problem.medium.density * problem.medium.speed.pow(2.0) * (u.derivative(0) / &problem.medium.density).derivative(0)
 }
 
 /// An antiderivative of `f` on the interval as a Chebyshev series, if that converges.
