@@ -70,7 +70,15 @@ tables! {
             loss: BTreeMap<String, Value>,
             stage: Vec<Stage>,
         }
-        struct Domain { x: Option<Value>, y: Option<Value>, z: Option<Value>, r: Option<Value>, t: Option<Value>, inside: Option<Value> }
+        struct Domain {
+            x: Option<Value>,
+            y: Option<Value>,
+            z: Option<Value>,
+            r: Option<Value>,
+            t: Option<Value>,
+            frequency: Option<Value>,
+            inside: Option<Value>,
+        }
         struct Medium {
             speed: Option<Value>,
             density: Option<Value>,
@@ -85,11 +93,14 @@ tables! {
             damping: Option<Value>,
             attenuation: Option<Attenuation>,
         }
-        struct Attenuation { loss: Option<Value>, frequency: Option<Value> }
+        struct Attenuation { loss: Option<Value>, frequency: Option<Value>, power: Option<Value> }
         struct Source {
             value: Option<Value>,
             position: Option<Vec<Value>>,
+            direction: Option<Vec<Value>>,
+            bowl: Option<Bowl>,
             amplitude: Option<Value>,
+            phase: Option<Value>,
             delay: Option<Value>,
             width: Option<Value>,
             signal: Option<Signal>,
@@ -134,6 +145,7 @@ tables! {
             #[serde(rename = "type")]
             kind: FaceKind,
             value: Option<Value>,
+            phase: Option<Value>,
             a: Option<Value>,
             b: Option<Value>,
             signal: Option<Signal>,
@@ -157,6 +169,8 @@ tables! {
             elements: Option<usize>,
             taper: Option<f64>,
         }
+        #[serde(expecting = "a table such as { apex = [0, 0], focus = [0, \"64 mm\"], diameter = \"64 mm\" }")]
+        struct Bowl { apex: Vec<Value>, focus: Vec<Value>, diameter: Value }
         #[serde(expecting = "a table such as { type = \"fourier\" }")]
         struct Features {
             #[serde(rename = "type")]

@@ -24,7 +24,7 @@ impl Dimension {
     pub const PRESSURE: Self = Self::of(-1, -2, 1);
     pub const LOSS: Self = Self([-1, 0, 0, 0, 0, 1]);
     pub const NONE: Self = Self::of(0, 0, 0);
-    const ANGLE: Self = Self([0, 0, 0, 0, 1, 0]);
+    pub const ANGLE: Self = Self([0, 0, 0, 0, 1, 0]);
     const WAVENUMBER: Self = Self([-1, 0, 0, 0, 1, 0]);
     /// The logarithm of a ratio of amplitudes.
     pub const LEVEL: Self = Self([0, 0, 0, 0, 0, 1]);

@@ -157,12 +157,12 @@ fn assign<'a>(settings: &'a Settings, problem: &Problem) -> Result<Vec<(Place, S
             &key,
             format!("the domain has no such face; {}", suggest(name, &names)),
         )?;
-        let driven = face.value.is_some() || face.signal.is_some() || face.aperture.is_some();
+        let driven = face.value.is_some() || face.phase.is_some() || face.signal.is_some() || face.aperture.is_some();
         let takes_value = !matches!(face.kind, FaceKind::Absorbing | FaceKind::Periodic);
         require(
             takes_value || !driven,
             &key,
-            format!("{} faces take no value, signal or aperture; remove it", face.kind),
+            format!("{} faces take no value, phase, signal or aperture; remove it", face.kind),
         )?;
         match (face.kind, &face.a, &face.b) {
             (FaceKind::Robin, Some(_), Some(_)) => {}

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::drive::Emitter;
+use super::emitter::Emitter;
 use super::reader::{Reader, SURVEY};
 use super::{Boundary, Face, Filled, Frame, Place, Problem, Role, Scope, Spectrum, Surface, Wall, short};
 use crate::config::Settings;
@@ -18,6 +18,8 @@ use crate::norms::peak;
 
 /// The most wavelengths along an axis, or periods in the time span.
 const MAX_CYCLES: f64 = 1e4;
+/// Megahertz that are typed as a bare number make a domain a million times shorter, in wavelengths.
+const MIN_WAVELENGTHS: f64 = 1e-3;
 const MAX_SOURCES: usize = 1000;
 
 impl Problem {
@@ -29,20 +31,27 @@ impl Problem {
     pub fn with_maps(settings: &Settings, maps: &[Filled]) -> Result<Self> {
         let typed = typed_axes(&settings.domain)?;
         let constants = Scope::new(&settings.constants, &typed.iter().map(|(name, _)| *name).collect::<Vec<_>>())?;
-        let axes = read_axes(&typed, &constants)?;
+        let axes = read_axes(&typed, &settings.domain.frequency, &constants)?;
+        let is_steady = settings.domain.frequency.is_some();
+        if is_steady {
+            check_steady(settings)?;
+        }
         let length = axes.iter().filter(|axis| axis.index != TIME).map(|axis| axis.high - axis.low).fold(0.0, f64::max);
         let no_padding = vec![0.0; 2 * (axes.len() - 1)];
 
         // Three readings: the first finds the unit of time, the second the spectrum and the padding.
         let mut frame =
-            Frame { axes, origin: Point::default(), length, duration: length, amplitude: 1.0, periods: 0.0 };
+            Frame { axes, origin: Point::default(), length, duration: length, amplitude: 1.0, periods: 0.0, is_steady };
         let still = Reader::new(settings, &frame, &no_padding, &constants, maps).still_problem()?;
         frame.duration /= peak(&still.speeds());
         let mut problem = Reader::new(settings, &frame, &no_padding, &constants, maps).problem()?;
         let data = problem.data();
         problem.narrows = problem.find_narrows(&data);
         problem.refuse_poles()?;
-        let (spectrum, amplitude) = Spectrum::measure(&problem, &data, maps);
+        let (mut spectrum, amplitude) = Spectrum::measure(&problem, &data, maps);
+        if let Some(main) = frame.steady_frequency() {
+            spectrum = Spectrum { main, top: spectrum.top.max(main) };
+        }
         problem.spectrum = spectrum;
         for axis in &frame.axes {
             let (cycles, remedy) = (
@@ -53,6 +62,10 @@ impl Problem {
                 format!("spans {} cycles of the wave, and the limit is {MAX_CYCLES}; {remedy}", short(cycles));
             require(cycles <= MAX_CYCLES, format!("domain.{}", axis.name), message)?;
         }
+        let wavelengths = peak(&(0..problem.dimensions).map(|axis| problem.cycles(axis)).collect::<Vec<_>>());
+        let message =
+            format!("makes the domain {} wavelengths long; give its unit, as in \"0.5 MHz\"", short(wavelengths));
+        require(!is_steady || wavelengths >= MIN_WAVELENGTHS, "domain.frequency", message)?;
         let openings = problem.openings(&data, maps);
         let depths: Vec<f64> = openings.iter().map(|opening| opening.padding).collect();
         if depths != no_padding {
@@ -92,12 +105,7 @@ impl Problem {
             .iter_mut()
             .map(|face| &mut face.boundary)
             .chain(self.wall.iter_mut().map(|wall| &mut wall.boundary));
-        let signals = self.sources.points.iter_mut().map(|point| &mut point.signal);
-        for formula in boundaries.filter_map(Boundary::drive_mut).chain(signals).chain([
-            &mut self.sources.volume,
-            &mut self.sources.initial_value,
-            &mut self.sources.initial_velocity,
-        ]) {
+        for formula in boundaries.filter_map(Boundary::drive_mut).chain(self.sources.formulas_mut()) {
             *formula = &*formula / amplitude;
         }
     }
@@ -118,11 +126,27 @@ fn typed_axes(domain: &schema::Domain) -> Result<Vec<(&str, &Option<Value>)>> {
     Ok([axes, vec![("t", &domain.t)]].concat())
 }
 
-fn read_axes(typed: &[(&str, &Option<Value>)], constants: &Scope) -> Result<Vec<Axis>> {
+/// A steady field has no start and no end.
+fn check_steady(settings: &Settings) -> Result<()> {
+    require(settings.domain.t.is_none(), "domain.frequency", "give either this, for a steady wave, or the span `t`")?;
+    let has_start = settings.initial.u.is_some() || settings.initial.u_t.is_some();
+    require(!has_start, "initial", "a steady wave has no initial state; remove it, or give `t` for `frequency`")?;
+    require(settings.data.is_none(), "data", "measurements are fitted in time; give the span `t` for `frequency`")
+}
+
+/// With a `frequency`, the time span is one period.
+fn read_axes(typed: &[(&str, &Option<Value>)], frequency: &Option<Value>, constants: &Scope) -> Result<Vec<Axis>> {
     let read = |(index, &(name, typed)): (usize, &(&str, &Option<Value>))| {
         let key = format!("domain.{name}");
+        if let ("t", Some(frequency)) = (name, frequency) {
+            let period = constants.positive("domain.frequency", frequency, Dimension::FREQUENCY)?.recip();
+            require((1e-30..1e30).contains(&period), "domain.frequency", "keep it between 1e-30 and 1e30")?;
+            return Ok(Axis { index: TIME, name: name.to_owned(), low: 0.0, high: period });
+        }
         let Some([low, high]) = typed.as_ref().and_then(Value::as_array).map(Vec::as_slice) else {
-            return Err(Error::setting(key, format!("give the interval under [domain], as in `{name} = [0, 1]`")));
+            let otherwise = if name == "t" { ", or the `frequency` of a steady wave" } else { "" };
+            let remedy = format!("give the interval under [domain], as in `{name} = [0, 1]`{otherwise}");
+            return Err(Error::setting(key, remedy));
         };
         let (index, dimension) = if name == "t" { (TIME, Dimension::TIME) } else { (index, Dimension::LENGTH) };
         let [low, high] =
@@ -234,12 +258,15 @@ impl Reader<'_> {
             match emitter? {
                 Emitter::Volume(source) => volumes.push(self.frame.nudged(self.cut_off(source), &SPACE)),
                 Emitter::Point(point) => problem.sources.points.push(point),
+                Emitter::Wave(wave) => problem.sources.waves.push(wave),
+                Emitter::Bowl(bowl) => problem.sources.bowls.push(bowl),
             }
         }
         problem.sources.volume = volumes.into_iter().sum();
         if problem.dimensions == 1 {
             problem.interfaces = super::interfaces::find(&problem)?;
         }
-        self.boundaries(&mut problem, field).map(|()| problem)
+        self.boundaries(&mut problem, field)?;
+        problem.sources.waves.iter().try_for_each(|wave| wave.check_entry(&problem)).map(|()| problem)
     }
 }

@@ -38,7 +38,7 @@ pub struct Narrow {
 /// One product in the initial state, a source or a boundary value.
 pub(super) struct Datum {
     pub place: Place,
-    /// Of a point source.
+    /// Of a point source, or where a plane wave or a bowl starts.
     pub position: Option<Point>,
     /// (p, q) such that a size of 1 at frequency ω moves the field by 1/(p + ω^q).
     pub response: (f64, i32),
@@ -82,6 +82,14 @@ impl Problem {
             position: Some(point.position),
             response,
             factors: vec![self.factor("a point's signal", 0.25 * &point.signal, Place::Interior, role)],
+        }));
+        let waves = self.sources.waves.iter().map(|wave| (wave.origin, &wave.signal));
+        let bowls = self.sources.bowls.iter().map(|bowl| (bowl.apex, &bowl.signal));
+        data.extend(waves.chain(bowls).map(|(position, signal)| Datum {
+            place: Place::Interior,
+            position: Some(position),
+            response: (0.0, 0),
+            factors: vec![self.factor("a source's signal", signal.clone(), Place::Interior, Role::Shape)],
         }));
         data
     }

@@ -1,22 +1,14 @@
-//! Point sources, transducers and their signals, as formulas.
+//! How sources and faces vary in time: their signals, or the cosine of a steady wave.
 
 use std::f64::consts::{PI, TAU};
 
-use super::frame::WALL_SLACK;
 use super::reader::Reader;
-use super::{Place, PointSource, Problem, short};
-use crate::config::points::Axis;
-use crate::config::schema::{ApertureKind, Face, Signal, SignalKind, Source, Value};
+use super::{Place, Problem, short};
+use crate::config::schema::{ApertureKind, Face, Signal, SignalKind, Value};
 use crate::config::units::Dimension;
 use crate::error::{Error, Result, require};
-use crate::formula::Function::{Exp, Sin};
-use crate::formula::{Formula, Point, TIME};
-
-/// A `[[source]]`, dimensionless.
-pub(super) enum Emitter {
-    Volume(Formula),
-    Point(PointSource),
-}
+use crate::formula::Function::{Cos, Exp, Sin};
+use crate::formula::{Formula, TIME};
 
 impl Reader<'_> {
     /// The signal, `delay` after the start of the time span; and its frequency, if it has one.
@@ -73,68 +65,31 @@ impl Reader<'_> {
         Ok((t.select(shape, 0.0), frequency))
     }
 
-    /// A position in the user's coordinates, made dimensionless.
-    fn to_point(&self, position: &[f64]) -> Point {
-        let point: Point = std::array::from_fn(|axis| position.get(axis).copied().unwrap_or(self.frame.axis(axis).low));
-        self.frame.to_points(&[point])[0]
-    }
-
-    /// The speed in SI at a point given in the user's coordinates.
-    pub(super) fn speed_at(&self, problem: &Problem, position: &[f64]) -> f64 {
-        problem.medium.speed.value(self.to_point(position)) * self.frame.length / self.frame.duration
-    }
-
-    pub(super) fn source(
+    /// cos(ω(t − delay) − phase) in a steady problem, and otherwise the `signal`; with its frequency, if it has one.
+    pub(super) fn waveform(
         &self,
-        problem: &Problem,
         key: &str,
-        source: &Source,
-        dimension: Option<Dimension>,
-    ) -> Result<Emitter> {
-        let Source { value, position, amplitude, delay, width, signal } = source;
-        let (Some(position), Some(signal), None) = (position, signal, value) else {
-            let plain = value.is_some()
-                && position.is_none()
-                && signal.is_none()
-                && [amplitude, delay, width].iter().all(|typed| typed.is_none());
-            require(plain, key, "give either a `value` alone, or a point source's `position` and `signal`")?;
-            let key = format!("{key}.value");
-            let formula = self.read(problem, Place::Interior, &key, value, dimension)?;
-            self.require_somewhere(problem, &key, &formula)?;
-            return Ok(Emitter::Volume(formula * self.frame.duration.powi(2)));
+        signal: &Option<Signal>,
+        phase: &Option<Value>,
+        delay: &Formula,
+    ) -> Result<(Formula, Option<f64>)> {
+        let (signal_key, phase_key) = (format!("{key}.signal"), format!("{key}.phase"));
+        let Some(omega) = self.steady_frequency() else {
+            require(phase.is_none(), phase_key, "applies to a steady wave only; remove it, or set [domain] frequency")?;
+            return signal.as_ref().map_or(Ok((1.0.into(), None)), |signal| self.signal(&signal_key, signal, delay));
         };
-        let number = |name: &str, value: &Option<Value>, dimension, default: f64| {
-            value.as_ref().map_or(Ok(default), |value| self.scope.number(&format!("{key}.{name}"), value, dimension))
-        };
-        let axes: Vec<&Axis> = self.frame.space().iter().collect();
-        let position = self.lengths(&format!("{key}.position"), position, &axes)?;
-        let in_box = position.iter().zip(&axes).all(|(x, axis)| (axis.low..=axis.high).contains(x));
-        require(in_box, format!("{key}.position"), "lies outside the domain; check its units")?;
-        require(
-            problem.radius.is_none() || position[0] == 0.0,
-            format!("{key}.position"),
-            "off the axis a point is a ring; set r to 0, or write a `value`",
-        )?;
-        let position = self.to_point(&position);
-        let is_inside = problem.inside.value(position) > -WALL_SLACK;
-        require(is_inside, format!("{key}.position"), "lies beyond the wall; move it inside")?;
-        let delay = number("delay", delay, Some(Dimension::TIME), 0.0)?;
-        let (signal, frequency) = self.signal(&format!("{key}.signal"), signal, &delay.into())?;
-        problem.require_everywhere(Place::Interior, key, &signal, f64::is_finite, "keep its signal finite")?;
-        self.require_somewhere(problem, &format!("{key}.signal"), &signal)?;
+        require(signal.is_none(), signal_key, "a steady wave has no signal; remove it, and give a `phase` if need be")?;
+        let phase = phase.as_ref().map(|phase| self.scope.formula(&phase_key, phase, Some(Dimension::ANGLE)));
+        let phase = phase.transpose()?.unwrap_or_default();
+        self.require_amplitude(&phase_key, &phase)?;
+        // One term for time and one for space, so that the two separate.
+        let angle = omega * self.scope.get("t") - (omega * delay + phase);
+        Ok((angle.call(Cos), Some(omega / TAU)))
+    }
 
-        // δ is in 1/length for each dimension, and c²·duration² in length².
-        let unit = self.frame.length.powi(2 - problem.dimensions_of_space() as i32);
-        let signal = number("amplitude", amplitude, None, 1.0)? * unit * signal;
-        let frequency = frequency.map(|frequency| TAU * frequency * self.frame.duration);
-        let point = PointSource { position, signal, frequency };
-        let Some(width) = width else { return Ok(Emitter::Point(point)) };
-        let key = format!("{key}.width");
-        let width = self.scope.positive(&key, width, Dimension::LENGTH)? / self.frame.length;
-        let frequency = frequency.unwrap_or(0.0);
-        let is_small = width * frequency / problem.medium.speed.value(position) <= 3.0;
-        require(is_small, key, "is over half a wavelength, which is no point; narrow it, or write a `value`")?;
-        Ok(Emitter::Volume(point.spread(problem, width, frequency)))
+    pub(super) fn require_amplitude(&self, key: &str, formula: &Formula) -> Result<()> {
+        let remedy = "a steady wave is value · cos(ωt − phase), and neither of those may vary in time; remove `t`";
+        require(!self.frame.is_steady || !formula.depends_on(TIME), key, remedy)
     }
 
     /// `value` times the aperture's weight times the signal, of which any may be left out.
@@ -146,13 +101,14 @@ impl Reader<'_> {
         face: &Face,
         dimension: Option<Dimension>,
     ) -> Result<Formula> {
-        let value = face.value.clone().or(face.signal.as_ref().map(|_| 1.into()));
+        let value = face.value.clone().or((face.signal.is_some() || face.phase.is_some()).then(|| 1.into()));
         let value = self.read(problem, place, &format!("{key}.value"), &value, dimension)?;
+        self.require_amplitude(&format!("{key}.value"), &value)?;
         let (weight, delay) = match (&face.aperture, place) {
             (None, _) => (1.0.into(), Formula::default()),
             (Some(aperture), Place::Face(index)) if problem.dimensions > 1 => {
                 require(
-                    aperture.kind == ApertureKind::Piston || face.signal.is_some(),
+                    aperture.kind == ApertureKind::Piston || face.signal.is_some() || self.frame.is_steady,
                     key,
                     "focusing delays a signal; add `signal`",
                 )?;
@@ -166,9 +122,8 @@ impl Reader<'_> {
                 ));
             }
         };
-        let signal =
-            face.signal.as_ref().map(|signal| self.signal(&format!("{key}.signal"), signal, &delay)).transpose()?;
-        let formula = problem.restrict(&(value * weight * signal.map_or(1.0.into(), |(signal, _)| signal)), place);
+        let (waveform, _) = self.waveform(key, &face.signal, &face.phase, &delay)?;
+        let formula = problem.restrict(&(value * weight * waveform), place);
         problem.require_everywhere(place, key, &formula, f64::is_finite, "keep its signal finite").map(|()| formula)
     }
 }

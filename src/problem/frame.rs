@@ -19,6 +19,9 @@ pub struct Frame {
     pub amplitude: f64,
     /// Periods of the field's fine detail in the time span, which sets how often outputs sample it.
     pub periods: f64,
+    /// Whether the field is steady: u = Re(U e^(−iωt)), and the time span is its first period.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_steady: bool,
 }
 
 impl Frame {
@@ -32,6 +35,11 @@ impl Frame {
 
     pub fn scale(&self, axis: usize) -> f64 {
         if axis == TIME { self.duration } else { self.length }
+    }
+
+    /// The dimensionless angular frequency of a steady field.
+    pub fn steady_frequency(&self) -> Option<f64> {
+        self.is_steady.then(|| std::f64::consts::TAU / self.view(TIME)[1])
     }
 
     /// Evenly spaced times that trace the field well.

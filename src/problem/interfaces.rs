@@ -9,8 +9,8 @@ pub(super) const MAX_INTERFACES: usize = 32;
 /// In 1D they cost little, and fronts need smooth layers. So the edges of a source count too, and so do kinks in the
 /// medium, unless those are too many.
 pub(super) fn find(problem: &Problem) -> Result<Vec<Surface>> {
-    let medium = [&problem.medium.speed, &problem.medium.density, &problem.medium.damping].map(Formula::clone);
-    let with_slopes = || medium.each_ref().map(|property| property.derivatives(0, 1)).concat();
+    let medium = problem.medium.properties();
+    let with_slopes = || medium.iter().flat_map(|property| property.derivatives(0, 1)).collect::<Vec<_>>();
     let with_kinks = (problem.dimensions == 1).then(|| where_these_jump(problem, &with_slopes()).ok()).flatten();
     with_kinks.map_or_else(|| where_these_jump(problem, &medium), Ok)
 }
@@ -43,10 +43,8 @@ fn where_these_jump(problem: &Problem, medium: &[Formula]) -> Result<Vec<Surface
             before.iter().zip(after).any(|(before, after)| (after - before).abs() > 1e-8 * size)
         })
     };
-    let all = &problem.medium.speed
-        + &problem.medium.density
-        + &problem.medium.damping
-        + if problem.dimensions == 1 { problem.sources.volume.clone() } else { Formula::default() };
+    let source = (problem.dimensions == 1).then(|| problem.sources.volume.clone());
+    let all: Formula = problem.medium.properties().into_iter().chain(source).sum();
     let gates: Vec<Formula> = all.gates(&SPACE).into_iter().filter(|gate| !gate.depends_on(TIME)).collect();
     require(gates.len() <= 16 * MAX_INTERFACES, "medium", "has too many comparisons; use a map")?;
     let locate = |level: &Formula| Surface::find(level, extent, in_domain);

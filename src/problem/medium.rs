@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use super::reader::{Reader, SURVEY};
-use super::{Place, Problem, Term};
+use super::{Place, PowerLaw, Problem, Term};
 use crate::config::schema::{Region, Value};
 use crate::config::units::Dimension;
 use crate::error::{Error, Result, require};
@@ -19,6 +19,8 @@ pub struct Medium {
     pub slowest_speed: f64,
     pub density: Formula,
     pub damping: Formula,
+    /// Loss besides the damping. A steady problem has none: its speed and damping give the same wavenumber.
+    pub power_law: Option<PowerLaw>,
     /// Along each axis, the finest spacing of any map; infinite without one.
     pub map_spacing: [f64; 3],
 }
@@ -30,8 +32,17 @@ impl Default for Medium {
             slowest_speed: 1.0,
             density: 1.0.into(),
             damping: Formula::default(),
+            power_law: None,
             map_spacing: [f64::INFINITY; 3],
         }
+    }
+}
+
+impl Medium {
+    /// The speed, the density and the damping, then the loss, the frequency and the power of any power law.
+    pub fn properties(&self) -> Vec<Formula> {
+        let law = self.power_law.iter().flat_map(|law| [&law.loss, &law.frequency, &law.power]);
+        [&self.speed, &self.density, &self.damping].into_iter().chain(law).cloned().collect()
     }
 }
 
@@ -44,6 +55,10 @@ struct Properties {
     loss: Formula,
     /// The angular frequency at which the loss holds.
     frequency: Formula,
+    /// The loss that has a `power`.
+    law: PowerLaw,
+    /// In a steady problem, the real and the imaginary part of what that loss adds to the wavenumber.
+    excess: [Formula; 2],
 }
 
 impl Reader<'_> {
@@ -72,6 +87,8 @@ impl Reader<'_> {
             damping: 0.0.into(),
             loss: 0.0.into(),
             frequency: 1.0.into(),
+            law: PowerLaw { loss: 0.0.into(), frequency: 1.0.into(), power: 1.0.into() },
+            excess: Default::default(),
         };
         self.lay(problem, "medium", &background, &1.0.into(), &mut properties)?;
         for map in self.maps.iter().filter(|map| map.0.term == Term::Pde) {
@@ -86,9 +103,21 @@ impl Reader<'_> {
         problem.notes = self.hidden_regions(problem, &places);
 
         // From c²k² = ω² + iγω with Im k = α:  γ = 2cα √(1 + (cα/ω)²).
-        let Properties { speed, density, damping, loss, frequency } = properties;
+        let Properties { mut speed, density, damping, loss, frequency, law, excess } = properties;
         let rate = &speed * loss;
-        let damping = damping + 2.0 * &rate * (1.0 + (&rate / frequency).pow(2.0)).call(Function::Sqrt);
+        let mut damping = damping + 2.0 * &rate * (1.0 + (&rate / frequency).pow(2.0)).call(Function::Sqrt);
+        if let Some(omega) = self.steady_frequency().filter(|_| !law.loss.is_zero()) {
+            let real = omega / &speed + &excess[0];
+            let imaginary = &excess[1];
+            let remedy = "the loss must stay below 54 dB a wavelength; check its units";
+            let (key, margin) = ("medium.attenuation", (&real - imaginary) / &real);
+            problem.require_everywhere(Place::Start, key, &margin, |margin| margin > 0.0 && margin <= 1.0, remedy)?;
+            speed = omega / (real.pow(2.0) - imaginary.pow(2.0)).call(Function::Sqrt);
+            damping = damping + 2.0 * real * imaginary * speed.pow(2.0) / omega;
+        } else if !law.loss.is_zero() {
+            let (loss, frequency) = (law.loss * self.frame.length, law.frequency * self.frame.duration);
+            problem.medium.power_law = Some(PowerLaw { loss, frequency, power: law.power });
+        }
         problem.medium.speed = speed * (self.frame.duration / self.frame.length);
         problem.medium.density = density;
         problem.medium.damping = damping * self.frame.duration;
@@ -119,7 +148,12 @@ impl Reader<'_> {
         }
         if let Some(damping) = property("damping", &region.damping, Dimension::RATE)? {
             cover(&mut properties.damping, damping);
-            cover(&mut properties.loss, 0.0.into());
+        }
+        if region.damping.is_some() || region.attenuation.is_some() {
+            let [real, imaginary] = &mut properties.excess;
+            for loss in [&mut properties.loss, &mut properties.law.loss, real, imaginary] {
+                cover(loss, 0.0.into());
+            }
         }
         let Some(attenuation) = &region.attenuation else { return Ok(()) };
         let key = format!("{key}.attenuation");
@@ -130,8 +164,21 @@ impl Reader<'_> {
         };
         let frequency = self.scope.positive(&format!("{key}.frequency"), frequency, Dimension::FREQUENCY)?;
         cover(&mut properties.damping, 0.0.into());
-        cover(&mut properties.loss, loss);
-        cover(&mut properties.frequency, (TAU * frequency).into());
+        let frequency = TAU * frequency;
+        let Some(power) = &attenuation.power else {
+            cover(&mut properties.loss, loss);
+            cover(&mut properties.frequency, frequency.into());
+            return Ok(());
+        };
+        let key = format!("{key}.power");
+        let power = self.scope.number(&key, power, Some(Dimension::NONE))?;
+        require((0.0..=2.0).contains(&power), key, "give a number from 0 to 2; tissue has 1 to 1.5, and water 2")?;
+        let excess = PowerLaw::excess((self.steady_frequency().unwrap_or(frequency) / frequency).into(), power);
+        cover(&mut properties.excess[0], &loss * excess.re);
+        cover(&mut properties.excess[1], &loss * excess.im);
+        cover(&mut properties.law.loss, loss);
+        cover(&mut properties.law.frequency, frequency.into());
+        cover(&mut properties.law.power, power.into());
         Ok(())
     }
 

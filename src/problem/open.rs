@@ -51,6 +51,7 @@ impl Problem {
         let (speed, least_damping) =
             (peak(&self.medium.speed.values(&points)), damping.iter().copied().fold(f64::INFINITY, f64::min));
         let remaining = (span - first_arrival).max(0.0);
+        let is_steady = self.frame.is_steady;
         let exact = speed * (remaining / 2.0).min(4.0 * (span / least_damping).sqrt());
         let wavelength = TAU * speed / self.spectrum.main;
         // Padding cannot pass the axis of symmetry.
@@ -62,7 +63,7 @@ impl Problem {
         // In wavelengths. Light-cone features are several times cheaper, so they afford more.
         let (most, thin) =
             if self.has_plane_waves() && self.sources.points.is_empty() { (6.0, 2.0) } else { (2.0, 0.75) };
-        if self.dimensions == 1 || exact <= room.min(most * wavelength) {
+        if !is_steady && (self.dimensions == 1 || exact <= room.min(most * wavelength)) {
             (exact, false)
         } else {
             (room.min(thin * wavelength), true)

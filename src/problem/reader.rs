@@ -93,6 +93,11 @@ impl<'a> Reader<'a> {
         require(is_somewhere, key, format!("is 0 all over the domain and the time span. {}", self.units_remedy()))
     }
 
+    /// The angular frequency of a steady problem, in SI.
+    pub fn steady_frequency(&self) -> Option<f64> {
+        self.frame.steady_frequency().map(|frequency| frequency / self.frame.duration)
+    }
+
     /// For a place or a time that was typed in another unit.
     pub fn units_remedy(&self) -> String {
         let span = |Axis { name, low, high, .. }: &Axis| format!("{name} from {} to {}", short(*low), short(*high));
