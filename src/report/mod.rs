@@ -4,6 +4,7 @@ pub mod field;
 pub mod page;
 pub mod pictures;
 mod plan;
+mod problem;
 pub mod slurm;
 pub mod table;
 mod vtk;

@@ -5,19 +5,17 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::problem::describe_problem;
 use crate::basis::Front;
-use crate::config::points::Axis;
-use crate::formula::{Formula, TIME};
+use crate::formula::TIME;
 use crate::plan::{Cost, Method};
-use crate::problem::{Boundary, Narrow, Place, PointSource, Problem, Term, short, time_and_memory};
+use crate::problem::{Problem, short, time_and_memory};
 use crate::run::NOTABLE;
 use crate::run::roughness::corner_disagreements;
 use crate::run::{Experiment, Statement};
 
 /// What the process holds besides a solver: its code, its threads, and the points at which it scores and draws.
 const PROGRAM_BYTES: f64 = 5e7;
-/// The most point sources, and the most narrow parts, that get a line each.
-const LISTED: usize = 5;
 
 #[derive(Serialize)]
 pub struct Plan {
@@ -123,66 +121,6 @@ impl fmt::Display for Plan {
         }
         Ok(())
     }
-}
-
-fn describe_problem(problem: &Problem) -> Vec<String> {
-    let frame = &problem.frame;
-    let range = |formula: &Formula, place: Place, unit: f64| {
-        let values = formula.values(&[problem.survey(place, 4096), problem.landmarks(formula, place)].concat());
-        let [low, high] =
-            [f64::min, f64::max].map(|pick| short(unit * values.iter().copied().reduce(pick).unwrap_or(0.0)));
-        if low == high { low } else { format!("{low} to {high}") }
-    };
-    let interval = |Axis { name, low, high, .. }: &Axis| format!("{name} from {} to {}", short(*low), short(*high));
-    let mut lines = vec![
-        frame.axes.iter().map(interval).collect::<Vec<_>>().join(", "),
-        format!(
-            "speed {}, density {}, damping {}",
-            range(&problem.medium.speed, Place::Start, frame.length / frame.duration),
-            range(&problem.medium.density, Place::Start, 1.0),
-            range(&problem.medium.damping, Place::Start, frame.duration.recip())
-        ),
-    ];
-    let conditions = problem.conditions();
-    let target = |term: Term| {
-        conditions.iter().find(|c| c.term == term).map_or(String::new(), |c| range(&c.target, c.place, c.unit))
-    };
-    lines.push(format!(
-        "initial u {}, initial u_t {}, source {}",
-        target(Term::Initial),
-        target(Term::InitialVelocity),
-        target(Term::Pde)
-    ));
-    for (place, boundary) in problem.boundaries() {
-        let (term, padded) = (Term::Boundary(place), |face: usize| {
-            (frame.view(face / 2)[face % 2] - problem.faces[face].position).abs() * frame.length
-        });
-        let condition = match (boundary.robin(), boundary, place) {
-            (Some((_, 0.0, _)), ..) => format!("u = {}", target(term)),
-            (Some((0.0, ..)), ..) => format!("du/dn = {}", target(term)),
-            (Some((a, ..)), ..) => format!("{} u + du/dn = {}", short(a / frame.length), target(term)),
-            (_, Boundary::Absorbing, Place::Face(face)) if padded(face) > 0.0 => {
-                format!("absorbing, behind {} of padding", short(padded(face)))
-            }
-            (_, Boundary::Absorbing, _) => "absorbing".into(),
-            _ => "periodic".into(),
-        };
-        lines.push(format!("{}: {condition}", problem.term_name(term)));
-    }
-    lines.extend(
-        problem.interfaces.iter().map(|surface| {
-            format!("an interface through {}", frame.describe(&surface.points[surface.points.len() / 2]))
-        }),
-    );
-    let place = |point: &PointSource| frame.describe_along(&point.position, 0..problem.dimensions);
-    lines.extend(problem.sources.points.iter().take(LISTED).map(|point| format!("a point source at {}", place(point))));
-    if problem.sources.points.len() > LISTED {
-        lines.push(format!("and {} more point sources", problem.sources.points.len() - LISTED));
-    }
-    let mut alone: Vec<&Narrow> = problem.narrows.iter().filter(|narrow| narrow.detail.is_isolated).collect();
-    alone.sort_by(|a, b| a.detail.width().total_cmp(&b.detail.width()));
-    lines.extend(alone.iter().take(LISTED).map(|narrow| problem.describe_narrow(narrow)));
-    lines
 }
 
 fn describe_study(statement: &Statement) -> Vec<String> {
