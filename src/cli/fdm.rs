@@ -58,7 +58,7 @@ pub fn fdm(path: Option<&Path>, overrides: &[Override], noise: f64, output: &Fie
         let facts = json.then(|| {
             json!({
                 "reference_error": error, "cells": cells, "steps": steps, "seconds": seconds,
-                "stepping_seconds": stepping_seconds, "reliable": doubts.is_empty(), "doubts": doubts,
+                "stepping_seconds": stepping_seconds, "unreliable": !doubts.is_empty(), "doubts": doubts,
             })
         });
         let mut values = problem.frame.to_field(&solution.values, &problem.inside, &points);
