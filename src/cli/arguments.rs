@@ -160,7 +160,7 @@ pub struct Sweep {
 
 #[derive(Args)]
 pub struct FieldOutput {
-    /// A CSV or .npy file with a column for each axis and t [default: a regular grid]
+    /// A CSV or .npy file with a column for each axis and t, which a steady wave does not need [default: a regular grid]
     #[arg(long, value_name = "FILE", conflicts_with_all = ["sensors", "snapshots", "peak"])]
     pub points: Option<PathBuf>,
     /// A CSV with a column for each space axis: record these positions, not a grid
@@ -169,7 +169,7 @@ pub struct FieldOutput {
     /// Record at these times only, as in 2us,5us
     #[arg(long, value_name = "T,T", value_delimiter = ',', allow_hyphen_values = true, conflicts_with = "peak")]
     pub snapshots: Vec<String>,
-    /// Record the largest |u| over time
+    /// Record the largest |u| over time: the amplitude of a steady wave
     #[arg(long)]
     pub peak: bool,
     /// A .csv, .npy, .vti or .pvd file [default: standard output with --points or --sensors, else a new folder under results/]
@@ -178,4 +178,11 @@ pub struct FieldOutput {
     /// Replace the --out file if it exists
     #[arg(long, requires = "out")]
     pub force: bool,
+}
+
+impl FieldOutput {
+    /// Whether the user lists the positions.
+    pub fn is_table(&self) -> bool {
+        self.points.is_some() || self.sensors.is_some()
+    }
 }

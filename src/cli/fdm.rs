@@ -10,7 +10,7 @@ use rand_distr::StandardNormal;
 use serde_json::json;
 
 use super::arguments::FieldOutput;
-use super::output::{deliver, sites};
+use super::output::Recording;
 use super::progress::LINE_INTERVAL;
 use super::say;
 use crate::config::{Config, Override, examples};
@@ -39,10 +39,10 @@ pub fn fdm(path: Option<&Path>, overrides: &[Override], noise: f64, output: &Fie
         let progress = GridProgress::new();
         let mut reference = Reference::new(&problem, &config.settings.reference)?;
         reference.progress = Box::new(|cells, done, steps| progress.show(cells, done, steps));
-        let sites = sites(output, &problem.frame, reference.chosen_nodes())?;
-        let points = problem.frame.to_points(sites.points());
-        let reading = if output.peak { Reading::Peak } else { Reading::Field };
-        let purpose = if output.points.is_some() || output.sensors.is_some() { Purpose::Points } else { Purpose::Map };
+        let recording = Recording::new(output, &problem.frame, reference.chosen_nodes())?;
+        let points = problem.frame.to_points(&recording.points());
+        let reading = if recording.needs_peaks() { Reading::Peak } else { Reading::Field };
+        let purpose = if output.is_table() { Purpose::Points } else { Purpose::Map };
         let solution = reference.solve(&points, reading, purpose)?;
         progress.bar.finish_and_clear();
 
@@ -53,7 +53,7 @@ pub fn fdm(path: Option<&Path>, overrides: &[Override], noise: f64, output: &Fie
             config.origin
         ));
         solution.notes.iter().for_each(|note| say(format!("note: {note}")));
-        let doubts = doubts(&solution, config.settings.reference.cells.is_some());
+        let doubts = doubts(&solution, config.settings.reference.cells.is_some(), problem.frame.is_steady);
         doubts.iter().for_each(say);
         let facts = json.then(|| {
             json!({
@@ -61,20 +61,20 @@ pub fn fdm(path: Option<&Path>, overrides: &[Override], noise: f64, output: &Fie
                 "stepping_seconds": stepping_seconds, "unreliable": !doubts.is_empty(), "doubts": doubts,
             })
         });
-        let mut values = problem.frame.to_field(&solution.values, &problem.inside, &points);
+        let mut values = recording.values(problem.frame.to_field(&solution.values, &problem.inside, &points));
         if noise > 0.0 {
-            let deviation = noise * values.iter().fold(0.0, |most: f64, value| most.max(value.abs()));
+            let deviation = noise * values.largest();
             let mut random = random(config.settings.seed.unwrap_or(DEFAULT_SEED), Stream::Noise);
-            values.iter_mut().for_each(|value| *value += deviation * random.sample::<f64, _>(StandardNormal));
+            values.add(|| deviation * random.sample::<f64, _>(StandardNormal));
         }
-        deliver(output, if path.is_some() { &config.name } else { "fdm" }, &problem.frame, &sites, &values, facts)?;
+        recording.deliver(if path.is_some() { &config.name } else { "fdm" }, &values, facts)?;
         if doubts.is_empty() { Ok(()) } else { Err(Error::Unreliable) }
     };
     solve().map_err(|error| config.locate(error))
 }
 
 /// Why the solution cannot be relied on, and what to change.
-fn doubts(solution: &Solution, grid_is_given: bool) -> Vec<String> {
+fn doubts(solution: &Solution, grid_is_given: bool, is_steady: bool) -> Vec<String> {
     let mut doubts = solution.unresolved.clone();
     if solution.error > UNRELIABLE {
         doubts.push(format!("An error of {:.1e} is too large to rely on.", solution.error));
@@ -83,6 +83,8 @@ fn doubts(solution: &Solution, grid_is_given: bool) -> Vec<String> {
         let finer: Vec<usize> = solution.cells.iter().map(|count| 2 * count).collect();
         let remedy = if grid_is_given {
             "leave `cells` out to have the grid refined"
+        } else if is_steady {
+            "shrink the domain"
         } else {
             "shrink the domain or the time span"
         };

@@ -6,6 +6,7 @@ mod fdm;
 mod output;
 mod predict;
 mod progress;
+mod sites;
 mod stop;
 mod sweep;
 mod train;

@@ -40,8 +40,16 @@ impl Problem {
         let no_padding = vec![0.0; 2 * (axes.len() - 1)];
 
         // Three readings: the first finds the unit of time, the second the spectrum and the padding.
-        let mut frame =
-            Frame { axes, origin: Point::default(), length, duration: length, amplitude: 1.0, periods: 0.0, is_steady };
+        let mut frame = Frame {
+            axes,
+            origin: Point::default(),
+            length,
+            duration: length,
+            amplitude: 1.0,
+            periods: 0.0,
+            is_steady,
+            wavelength: None,
+        };
         let still = Reader::new(settings, &frame, &no_padding, &constants, maps).still_problem()?;
         frame.duration /= peak(&still.speeds());
         let mut problem = Reader::new(settings, &frame, &no_padding, &constants, maps).problem()?;
@@ -78,6 +86,7 @@ impl Problem {
         }
         problem.notes.extend(problem.notes_on_faces());
         problem.frame.periods = problem.periods();
+        problem.frame.wavelength = is_steady.then(|| length * TAU * problem.medium.slowest_speed / spectrum.main);
         problem.divide_field(amplitude);
         maps.iter().for_each(|map| problem.add_drive(map));
         if let Some(stand_in) = problem.stand_in() {

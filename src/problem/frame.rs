@@ -22,6 +22,9 @@ pub struct Frame {
     /// Whether the field is steady: u = Re(U e^(−iωt)), and the time span is its first period.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_steady: bool,
+    /// The shortest wavelength of a steady field in the user's units, which sets how finely outputs sample it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub wavelength: Option<f64>,
 }
 
 impl Frame {

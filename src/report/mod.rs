@@ -7,9 +7,11 @@ mod plan;
 mod problem;
 pub mod slurm;
 pub mod table;
+mod values;
 mod vtk;
 
 pub use plan::{Plan, describe_network};
+pub use values::Values;
 
 /// A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
 fn as_text(cell: &str) -> std::borrow::Cow<'_, str> {

@@ -3,7 +3,7 @@
 use ndarray::{Array2, ArrayD, Axis, Ix2};
 
 use super::columns::Column;
-use super::{Fault, Measured, PointTable, Wanted};
+use super::{Fault, Measured, PointTable, STEADY_COLUMNS, Wanted};
 use crate::files::array::{StoredArray, array_names};
 use crate::formula::TIME;
 
@@ -26,15 +26,24 @@ impl Wanted<'_> {
         Ok(table)
     }
 
+    /// Whether the arrays have every column that must be there.
+    pub(super) fn is_among(self, arrays: &[StoredArray]) -> bool {
+        match arrays {
+            [array] => array.numbers().and_then(|array| self.of_whole(array)).is_ok(),
+            _ => self.is_named_by(&arrays.iter().map(|array| array.name.clone()).collect::<Vec<_>>()),
+        }
+    }
+
     /// The titles of a table that has `width` columns and no header, if it is clear what they are.
     pub(super) fn implied_header(self, width: usize) -> Option<Vec<String>> {
         let mut names = self.names();
-        // A field that `fdm` or `predict` wrote may serve as points.
-        if self.measured == Measured::Nothing && self.axes.iter().any(|axis| axis.index == TIME) {
-            names.push("u");
+        // A field that `fdm` or `predict` wrote may serve as points. Columns without a title are dropped.
+        let answers = if self.axes.iter().any(|axis| axis.index == TIME) { 1 } else { STEADY_COLUMNS };
+        if self.measured == Measured::Nothing && width == names.len() + answers {
+            names.resize(width, "");
         }
-        let is_clear = self.measured != Measured::EachSensor && (self.names().len()..=names.len()).contains(&width);
-        is_clear.then(|| names[..width].iter().map(|name| name.to_string()).collect())
+        let is_clear = self.measured != Measured::EachSensor && width == names.len();
+        is_clear.then(|| names.iter().map(|name| name.to_string()).collect())
     }
 
     fn of_whole(self, array: ArrayD<f64>) -> Result<(Vec<String>, Array2<f64>), String> {

@@ -29,6 +29,13 @@ impl<'a> Header<'a> {
         candidates.swap_remove(best).with_row_of_units(wanted)
     }
 
+    /// Whether any row names every column, or the text has no titles and a column for each.
+    pub fn exists(text: &'a str, wanted: Wanted) -> bool {
+        let whole = Rest { text, lines_before: 0 };
+        let is_named = SEPARATORS.iter().any(|&separator| !Self::candidates(whole, separator, wanted).is_empty());
+        is_named || Self::implied(whole, wanted).is_some()
+    }
+
     fn candidates(whole: Rest<'a>, separator: u8, wanted: Wanted) -> Vec<Self> {
         let mut rows = whole.rows(separator);
         let mut candidates = Vec::new();

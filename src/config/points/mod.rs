@@ -17,13 +17,18 @@ use csv::StringRecord;
 
 use super::units::Dimension;
 use crate::error::{Error, Result};
-use crate::files::array::read_arrays;
+use crate::files::array::{StoredArray, read_arrays};
 use crate::files::{has_extension, read_text};
 use crate::formula::{Point, TIME};
 use columns::Column;
+use header::Header;
 pub use sensors::sensor_positions;
 
 const MAX_FILE_BYTES: u64 = 1 << 30;
+/// In seconds, a bound on the times of a steady field that no clock reaches.
+const ANY_TIME: f64 = 1e12;
+/// Those of a steady field: u_re, u_im, amplitude and phase.
+pub const STEADY_COLUMNS: usize = 4;
 
 /// One axis of the user's box.
 #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
@@ -97,15 +102,50 @@ type Fault = (Option<u64>, String);
 
 /// Reads a text, .npy or .npz file, and refuses points outside the axes. Only measurements may be at any time.
 pub fn read(path: &Path, wanted: Wanted) -> Result<PointTable> {
-    let table = if has_extension(path, "npy") || has_extension(path, "npz") {
-        let arrays = read_arrays(path, MAX_FILE_BYTES).map_err(|message| Error::input(path.display(), message))?;
-        wanted.of_arrays(&arrays)
-    } else {
-        wanted.of_text(&read_text(path, MAX_FILE_BYTES)?)
-    };
-    table.map_err(|(line, message)| {
-        Error::input(format!("{}{}", path.display(), line.map_or(String::new(), |line| format!(":{line}"))), message)
-    })
+    Contents::open(path)?.table(path, wanted)
+}
+
+/// Reads the points of a steady field, which may be at any time or at none. Also gives the axes that the table has.
+pub fn read_steady<'a>(path: &Path, axes: &'a [Axis]) -> Result<(PointTable, &'a [Axis])> {
+    let contents = Contents::open(path)?;
+    let has_times = contents.has_columns(Wanted::points(axes));
+    let columns = if has_times { axes } else { &axes[..axes.len() - 1] };
+    let widen = |axis: Axis| if axis.index == TIME { Axis { low: -ANY_TIME, high: ANY_TIME, ..axis } } else { axis };
+    let widened: Vec<Axis> = columns.iter().cloned().map(widen).collect();
+    Ok((contents.table(path, Wanted::points(&widened))?, columns))
+}
+
+enum Contents {
+    Arrays(Vec<StoredArray>),
+    Text(String),
+}
+
+impl Contents {
+    fn open(path: &Path) -> Result<Self> {
+        if has_extension(path, "npy") || has_extension(path, "npz") {
+            read_arrays(path, MAX_FILE_BYTES).map(Self::Arrays).map_err(|message| Error::input(path.display(), message))
+        } else {
+            read_text(path, MAX_FILE_BYTES).map(Self::Text)
+        }
+    }
+
+    fn has_columns(&self, wanted: Wanted) -> bool {
+        match self {
+            Self::Arrays(arrays) => wanted.is_among(arrays),
+            Self::Text(text) => Header::exists(text, wanted),
+        }
+    }
+
+    fn table(&self, path: &Path, wanted: Wanted) -> Result<PointTable> {
+        let table = match self {
+            Self::Arrays(arrays) => wanted.of_arrays(arrays),
+            Self::Text(text) => wanted.of_text(text),
+        };
+        table.map_err(|(line, message)| {
+            let line = line.map_or(String::new(), |line| format!(":{line}"));
+            Error::input(format!("{}{line}", path.display()), message)
+        })
+    }
 }
 
 impl PointTable {
