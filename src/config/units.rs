@@ -70,7 +70,7 @@ impl fmt::Display for Dimension {
             Self::PRESSURE => "a pressure (Pa)",
             Self::LOSS => "a loss with distance (dB/cm, Np/m)",
             Self::WAVENUMBER => "a wavenumber (rad/m)",
-            Self::ANGLE => "an angle (rad)",
+            Self::ANGLE => "an angle (rad, deg)",
             Self::LEVEL => "a level (dB, Np)",
             Self([0, 0, 0, ..]) => "a pure number",
             Self([m, s, kg, ..]) => return write!(f, "a quantity in m^{m} s^{s} kg^{kg}"),
@@ -80,7 +80,7 @@ impl fmt::Display for Dimension {
 }
 
 /// Symbol, power of ten and dimension.
-const UNITS: [(&str, i32, Dimension); 10] = [
+const UNITS: [(&str, i32, Dimension); 11] = [
     ("m", 0, Dimension::LENGTH),
     ("s", 0, Dimension::TIME),
     ("g", -3, Dimension::of(0, 0, 1)),
@@ -89,6 +89,7 @@ const UNITS: [(&str, i32, Dimension); 10] = [
     ("bar", 5, Dimension::PRESSURE),
     ("N", 0, Dimension::of(1, -2, 1)),
     ("rad", 0, Dimension::ANGLE),
+    ("deg", 0, Dimension::ANGLE),
     ("Np", 0, Dimension::LEVEL),
     ("dB", 0, Dimension::LEVEL),
 ];
@@ -112,12 +113,14 @@ pub struct Unit {
     decade: i32,
     /// The power of the decibel, which is ln 10 / 20 nepers.
     decibels: i32,
+    /// The power of the degree, which is π/180 radians.
+    degrees: i32,
     pub dimension: Dimension,
 }
 
 impl Unit {
     /// Leaves a number as it is.
-    pub const ONE: Self = Self { decade: 0, decibels: 0, dimension: Dimension::NONE };
+    pub const ONE: Self = Self { decade: 0, decibels: 0, degrees: 0, dimension: Dimension::NONE };
 
     /// Reads `kg/m^3`, `m s^-1`, `1/s` and the like. Letter case matters: mHz is not MHz.
     pub fn parse(text: &str) -> Option<Self> {
@@ -136,6 +139,7 @@ impl Unit {
                 let decibels = unit.decibels + if symbol.ends_with("dB") { power } else { 0 };
                 unit = Self {
                     decibels,
+                    degrees: unit.degrees + if symbol.ends_with("deg") { power } else { 0 },
                     decade: unit.decade + power * decade,
                     dimension: unit.dimension.times(dimension, power),
                 };
@@ -146,7 +150,7 @@ impl Unit {
 
     pub fn to_si(self, number: f64) -> f64 {
         // Dividing by an exact power of ten makes "30 mm" the same number as 0.03.
-        let number = number * (LN_10 / 20.0).powi(self.decibels);
+        let number = number * (LN_10 / 20.0).powi(self.decibels) * (TAU / 360.0).powi(self.degrees);
         let scale = 10f64.powi(self.decade.abs());
         if self.decade < 0 { number / scale } else { number * scale }
     }
@@ -178,6 +182,7 @@ mod tests {
             ("343 m s^-1", 343.0, Dimension::SPEED),
             ("1.85 g/cm³", 1850.0, Dimension::DENSITY),
             ("1e3 kg/m^3", 1000.0, Dimension::DENSITY),
+            ("90 deg", TAU / 4.0, Dimension::ANGLE),
             ("2 N/m2", 2.0, Dimension::PRESSURE),
         ] {
             let (number, unit) = split_quantity(text).unwrap();
