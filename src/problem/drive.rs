@@ -112,7 +112,8 @@ impl Reader<'_> {
                     key,
                     "focusing delays a signal; add `signal`",
                 )?;
-                require(!value.is_zero(), key, "the aperture sends nothing; add a `value` or a `signal`")?;
+                let or_signal = if self.frame.is_steady { "" } else { " or a `signal`" };
+                require(!value.is_zero(), key, format!("the aperture sends nothing; add a `value`{or_signal}"))?;
                 self.aperture(problem, index, &format!("{key}.aperture"), aperture)?
             }
             _ => {

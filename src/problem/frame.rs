@@ -32,6 +32,11 @@ impl Frame {
         &self.axes[..self.axes.len() - 1]
     }
 
+    /// The axes that the user gave: without time, if the field is steady.
+    pub fn typed_axes(&self) -> &[Axis] {
+        if self.is_steady { self.space() } else { &self.axes }
+    }
+
     pub fn axis(&self, index: usize) -> &Axis {
         &self.axes[index.min(self.axes.len() - 1)]
     }
@@ -124,12 +129,15 @@ impl Frame {
 
     /// A dimensionless point in the user's terms, as `x = 0.5, t = 0`.
     pub fn describe(&self, point: &Point) -> String {
-        self.describe_along(point, self.axes.iter().map(|axis| axis.index))
+        self.describe_along(point, self.typed_axes().iter().map(|axis| axis.index))
     }
 
     pub fn describe_along(&self, point: &Point, axes: impl Iterator<Item = usize>) -> String {
         let coordinate = |axis: usize| {
-            format!("{} = {}", self.axis(axis).name, short(self.origin[axis] + point[axis] * self.scale(axis)))
+            let value = self.origin[axis] + point[axis] * self.scale(axis);
+            // The sum leaves the origin's rounding where 0 is meant.
+            let is_zero = value.abs() < 8.0 * f64::EPSILON * self.origin[axis].abs();
+            format!("{} = {}", self.axis(axis).name, short(if is_zero { 0.0 } else { value }))
         };
         axes.map(coordinate).collect::<Vec<_>>().join(", ")
     }

@@ -90,7 +90,8 @@ impl<'a> Reader<'a> {
             || formula
                 .separated()
                 .map_or_else(|| reaches(formula), |pairs| pairs.iter().any(|(f, g)| reaches(f) && reaches(g)));
-        require(is_somewhere, key, format!("is 0 all over the domain and the time span. {}", self.units_remedy()))
+        let and_time = if self.frame.is_steady { "" } else { " and the time span" };
+        require(is_somewhere, key, format!("is 0 all over the domain{and_time}. {}", self.units_remedy()))
     }
 
     /// The angular frequency of a steady problem, in SI.
@@ -101,7 +102,7 @@ impl<'a> Reader<'a> {
     /// For a place or a time that was typed in another unit.
     pub fn units_remedy(&self) -> String {
         let span = |Axis { name, low, high, .. }: &Axis| format!("{name} from {} to {}", short(*low), short(*high));
-        let spans: Vec<String> = self.frame.axes.iter().map(span).collect();
+        let spans: Vec<String> = self.frame.typed_axes().iter().map(span).collect();
         format!(
             "Bare numbers are in SI, and the domain has {}; write 10 mm as 0.01, or name a constant with its unit",
             spans.join(", ")
