@@ -33,13 +33,18 @@ fn check_overlap(key: &str, centre: &[f64], radius: f64, face: &[&Axis]) -> Resu
 }
 
 impl Reader<'_> {
+    /// Refuses a position, in the user's coordinates, that lies so far outside the domain that its unit must be missing.
+    pub(super) fn require_near(&self, key: &str, position: &[f64]) -> Result<()> {
+        let gap = distance_outside(position, &self.frame.space().iter().collect::<Vec<_>>());
+        let message = format!("lies {} m outside a domain of {} m; {IN_METRES}", short(gap), short(self.frame.length));
+        require(gap <= OVERSHOOT * self.frame.length, key, message)
+    }
+
     /// The focus in the user's coordinates. Delays depend on distances alone, so one behind the face would be mirrored.
     fn focus(&self, problem: &Problem, face: usize, key: &str, typed: &[Value]) -> Result<Vec<f64>> {
         let axes: Vec<&Axis> = self.frame.space().iter().collect();
         let focus = self.lengths(key, typed, &axes)?;
-        let gap = distance_outside(&focus, &axes);
-        let message = format!("lies {} m outside a domain of {} m; {IN_METRES}", short(gap), short(self.frame.length));
-        require(gap <= OVERSHOOT * self.frame.length, key, message)?;
+        self.require_near(key, &focus)?;
         let normal = axes[problem.faces[face].axis];
         let depth = [focus[normal.index] - normal.low, normal.high - focus[normal.index]][face % 2];
         let remedy = "give its position in the domain's coordinates, in front of the face";

@@ -74,6 +74,7 @@ impl Reader<'_> {
         let position = |name: &str, values| {
             let key = format!("{key}.{name}");
             let typed = self.lengths(&key, values, &axes)?;
+            self.require_near(&key, &typed)?;
             require(problem.radius.is_none() || typed[0] == 0.0, key, "must lie on the axis; set r to 0")?;
             let scaled = |i: usize| typed.get(i).map_or(0.0, |x| (x - self.frame.origin[i]) / self.frame.length);
             Result::<Point>::Ok(from_fn(scaled))

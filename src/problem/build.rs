@@ -74,6 +74,7 @@ impl Problem {
         let message =
             format!("makes the domain {} wavelengths long; give its unit, as in \"0.5 MHz\"", short(wavelengths));
         require(!is_steady || wavelengths >= MIN_WAVELENGTHS, "domain.frequency", message)?;
+        problem.check_power_law()?;
         let openings = problem.openings(&data, maps);
         let depths: Vec<f64> = openings.iter().map(|opening| opening.padding).collect();
         if depths != no_padding {
@@ -246,21 +247,22 @@ impl Reader<'_> {
         let (settings, duration, mut problem) = (self.settings, self.frame.duration, self.still_problem()?);
         // The field is a pressure or a displacement; the first value with a unit settles which.
         let values = settings.boundary.values().filter(|face| face.kind == FaceKind::Dirichlet).map(|face| &face.value);
-        let mut typed =
-            [&settings.initial.u].into_iter().chain(values).flatten().filter_map(|value| self.scope.dimension(value));
+        let waves = settings.source.iter().filter(|source| source.direction.is_some() || source.bowl.is_some());
+        let values = [&settings.initial.u].into_iter().chain(values).chain(waves.map(|source| &source.amplitude));
+        let mut typed = values.flatten().filter_map(|value| self.scope.dimension(value));
         let field = typed.next().map(|found| if found == Dimension::LENGTH { found } else { Dimension::PRESSURE });
         let is_pushed = settings.boundary.values().any(|face| face.kind == FaceKind::Velocity);
         problem.field = field.or(is_pushed.then_some(Dimension::PRESSURE));
-        let per_time = |power: i32| field.map(|field| field.times(Dimension::TIME, -power));
+        let rate = field.map(|field| field.times(Dimension::TIME, -1));
 
         problem.sources.initial_value = self.read(&problem, Place::Start, "initial.u", &settings.initial.u, field)?;
-        let velocity = self.read(&problem, Place::Start, "initial.u_t", &settings.initial.u_t, per_time(1))? * duration;
+        let velocity = self.read(&problem, Place::Start, "initial.u_t", &settings.initial.u_t, rate)? * duration;
         self.require_some_start(&problem, "initial.u", &settings.initial.u)?;
         self.require_some_start(&problem, "initial.u_t", &settings.initial.u_t)?;
         // In 1D nothing comes in through an absorbing end. In more dimensions a plane wave may run along the face.
         problem.sources.initial_velocity = if problem.dimensions == 1 { self.cut_off(velocity) } else { velocity };
         require(settings.source.len() <= MAX_SOURCES, "source", format!("keep to {MAX_SOURCES} sources"))?;
-        let read = |(index, source)| self.source(&problem, &format!("source.{index}"), source, per_time(2));
+        let read = |(index, source)| self.source(&problem, &format!("source.{index}"), source, field);
         let emitters: Vec<Result<Emitter>> = settings.source.par_iter().enumerate().map(read).collect();
         let mut volumes = Vec::new();
         for emitter in emitters {

@@ -34,25 +34,25 @@ impl Reader<'_> {
         problem.medium.speed.value(self.to_point(position)) * self.frame.length / self.frame.duration
     }
 
-    /// `dimension` is that of a `value`, if it is known.
+    /// `field` is the dimension of u, if it is known.
     pub(super) fn source(
         &self,
         problem: &Problem,
         key: &str,
         source: &Source,
-        dimension: Option<Dimension>,
+        field: Option<Dimension>,
     ) -> Result<Emitter> {
         let is_point = source.position.is_some();
         require(is_point || source.width.is_none(), key, "only a point, with a `position`, has a `width`; remove it")?;
         match (&source.value, &source.position, &source.direction, &source.bowl) {
-            (Some(_), None, None, None) => self.volume(problem, key, source, dimension).map(Emitter::Volume),
+            (Some(_), None, None, None) => self.volume(problem, key, source, field).map(Emitter::Volume),
             (None, Some(position), None, None) => self.point(problem, key, source, position),
             (None, None, Some(direction), None) => {
-                let (signal, _) = self.emission(problem, key, source)?;
+                let (signal, _) = self.emission(problem, key, source, field)?;
                 self.plane_wave(problem, key, direction, signal).map(Emitter::Wave)
             }
             (None, None, None, Some(bowl)) => {
-                let (signal, _) = self.emission(problem, key, source)?;
+                let (signal, _) = self.emission(problem, key, source, field)?;
                 self.bowl(problem, &format!("{key}.bowl"), bowl, signal).map(Emitter::Bowl)
             }
             _ => {
@@ -61,12 +61,18 @@ impl Reader<'_> {
         }
     }
 
-    fn volume(&self, problem: &Problem, key: &str, source: &Source, dimension: Option<Dimension>) -> Result<Formula> {
+    fn volume(&self, problem: &Problem, key: &str, source: &Source, field: Option<Dimension>) -> Result<Formula> {
         let is_plain = source.signal.is_none() && source.amplitude.is_none() && source.delay.is_none();
-        require(is_plain, key, "give either a `value` alone, or a point source's `position` and `signal`")?;
+        let remedy = if self.frame.is_steady {
+            "a `value` is the whole amplitude, and takes only a `phase` beside it"
+        } else {
+            "give either a `value` alone, or a point source's `position` and `signal`"
+        };
+        require(is_plain, key, remedy)?;
         let (waveform, _) = self.waveform(key, &None, &source.phase, &Formula::default())?;
         problem.require_everywhere(Place::Interior, key, &waveform, f64::is_finite, "keep its phase finite")?;
         let key = format!("{key}.value");
+        let dimension = field.map(|field| field.times(Dimension::TIME, -2));
         let formula = self.read(problem, Place::Interior, &key, &source.value, dimension)?;
         self.require_amplitude(&key, &formula)?;
         self.require_somewhere(problem, &key, &formula)?;
@@ -74,7 +80,14 @@ impl Reader<'_> {
     }
 
     /// The amplitude times the waveform, and its dimensionless angular frequency if it has one.
-    fn emission(&self, problem: &Problem, key: &str, source: &Source) -> Result<(Formula, Option<f64>)> {
+    /// `dimension` is that of the amplitude, if it is known.
+    fn emission(
+        &self,
+        problem: &Problem,
+        key: &str,
+        source: &Source,
+        dimension: Option<Dimension>,
+    ) -> Result<(Formula, Option<f64>)> {
         let number = |name: &str, value: &Option<Value>, dimension, default: f64| {
             value.as_ref().map_or(Ok(default), |value| self.scope.number(&format!("{key}.{name}"), value, dimension))
         };
@@ -89,7 +102,7 @@ impl Reader<'_> {
         )?;
         problem.require_everywhere(Place::Interior, key, &signal, f64::is_finite, "keep its signal finite")?;
         self.require_somewhere(problem, &format!("{key}.signal"), &signal)?;
-        let amplitude = number("amplitude", &source.amplitude, None, 1.0)?;
+        let amplitude = number("amplitude", &source.amplitude, dimension, 1.0)?;
         Ok((amplitude * signal, frequency.map(|frequency| TAU * frequency * self.frame.duration)))
     }
 
@@ -104,7 +117,7 @@ impl Reader<'_> {
         let position = self.to_point(&position);
         require(problem.inside.value(position) > -WALL_SLACK, &position_key, "lies beyond the wall; move it inside")?;
 
-        let (signal, frequency) = self.emission(problem, key, source)?;
+        let (signal, frequency) = self.emission(problem, key, source, None)?;
         // δ is in 1/length for each dimension, and c²·duration² in length².
         let unit = self.frame.length.powi(2 - problem.dimensions_of_space() as i32);
         let point = PointSource { position, signal: unit * signal, frequency };

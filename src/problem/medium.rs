@@ -39,6 +39,13 @@ impl Default for Medium {
 }
 
 impl Medium {
+    /// Re k and Im k at the angular frequency `omega`, from c²k² = ω² + iγω. It leaves out any power law.
+    pub fn wavenumber(&self, omega: f64) -> [Formula; 2] {
+        let modulus = (1.0 + (&self.damping / omega).pow(2.0)).call(Function::Sqrt);
+        let stretch = (0.5 + 0.5 * modulus).call(Function::Sqrt);
+        [omega * &stretch / &self.speed, &self.damping / (2.0 * &self.speed * stretch)]
+    }
+
     /// The speed, the density and the damping, then the loss, the frequency and the power of any power law.
     pub fn properties(&self) -> Vec<Formula> {
         let law = self.power_law.iter().flat_map(|law| [&law.loss, &law.frequency, &law.power]);
@@ -109,9 +116,7 @@ impl Reader<'_> {
         if let Some(omega) = self.steady_frequency().filter(|_| !law.loss.is_zero()) {
             let real = omega / &speed + &excess[0];
             let imaginary = &excess[1];
-            let remedy = "the loss must stay below 54 dB a wavelength; check its units";
-            let (key, margin) = ("medium.attenuation", (&real - imaginary) / &real);
-            problem.require_everywhere(Place::Start, key, &margin, |margin| margin > 0.0 && margin <= 1.0, remedy)?;
+            problem.require_waves(&(imaginary / &real))?;
             speed = omega / (real.pow(2.0) - imaginary.pow(2.0)).call(Function::Sqrt);
             damping = damping + 2.0 * real * imaginary * speed.pow(2.0) / omega;
         } else if !law.loss.is_zero() {

@@ -5,7 +5,7 @@ use std::f64::consts::{LOG10_E, TAU};
 use faer::c64;
 
 use crate::config::points::Axis;
-use crate::formula::{Formula, Function, Point, TIME};
+use crate::formula::{Formula, Point, TIME};
 use crate::problem::{Boundary, Bowl, Narrow, Place, PlaneWave, PointSource, PowerLaw, Problem, Term, short};
 
 /// The most sources of one kind, and the most narrow parts, that get a line each.
@@ -21,8 +21,7 @@ pub fn describe_problem(problem: &Problem) -> Vec<String> {
     lines.extend(problem.medium.power_law.iter().map(|law| describe_power_law(problem, law)));
     lines.extend(describe_conditions(problem));
     let middles = problem.interfaces.iter().map(|surface| &surface.points[surface.points.len() / 2]);
-    let axes = || frame.axes.iter().map(|axis| axis.index).filter(|&axis| axis != TIME || !frame.is_steady);
-    lines.extend(middles.map(|middle| format!("an interface through {}", frame.describe_along(middle, axes()))));
+    lines.extend(middles.map(|middle| format!("an interface through {}", frame.describe(middle))));
 
     let point = |point: &PointSource| format!("a point source at {}", position(problem, &point.position));
     lines.extend(listed(&problem.sources.points, "point sources", point));
@@ -54,11 +53,8 @@ fn describe_medium(problem: &Problem) -> String {
         let speed = range(&medium.speed, frame.length / frame.duration);
         return format!("speed {speed}, density {density}, damping {}", range(&medium.damping, frame.duration.recip()));
     };
-    // c²k² = ω² + iγω, so Re k = (ω/c)·stretch and Im k = γ/(2c·stretch).
-    let modulus = (1.0 + (&medium.damping / omega).pow(2.0)).call(Function::Sqrt);
-    let stretch = (0.5 + 0.5 * modulus).call(Function::Sqrt);
-    let speed = range(&(&medium.speed / &stretch), frame.length / frame.duration);
-    let loss = &medium.damping / (2.0 * &medium.speed * stretch);
+    let [wavenumber, loss] = medium.wavenumber(omega);
+    let speed = range(&(omega / wavenumber), frame.length / frame.duration);
     format!("phase speed {speed}, density {density}, {}", describe_loss(problem, &loss))
 }
 
