@@ -22,6 +22,11 @@ pub struct Piece {
 }
 
 impl Piece {
+    /// Of the field at one point, in evaluations of one unit of the network.
+    pub fn cost(&self) -> usize {
+        self.ansatz.parts.len() * self.network.layout.layers.iter().map(|layer| layer.outputs).sum::<usize>()
+    }
+
     /// The residuals of `condition`, unweighted.
     pub fn residuals(&self, condition: &Condition, points: &[Point]) -> Vec<f64> {
         if points.is_empty() {

@@ -65,7 +65,7 @@ impl<'a> Judge<'a> {
 
     pub fn judge(&self, model: &Model, held_out: &Measurements) -> Result<(Score, Views)> {
         let (Self { problem, points, .. }, frame) = (self, &self.problem.frame);
-        let (mut planes, pictured) = Views::lay_out(problem, model);
+        let (mut planes, pictured) = Views::lay_out(problem, model.pieces[0].cost());
         let [pictured, held] = [&pictured, &held_out.points].map(|points| frame.to_points(points));
         let all = [&points[..], &pictured, &held].concat();
         let (found, leapfrog) =

@@ -3,15 +3,17 @@
 use rayon::prelude::*;
 
 use super::canvas::{Area, Drawn, Scale, draw, encode};
+use super::colours::Colours;
 use super::heat::{BAR, Heat, panel_size};
 use super::lines::{LEGEND, PALETTE, Plot, Series, with_legend};
+use super::reach::{clear_nodes, counted, reach};
 use super::{Picture, field_unit};
 use crate::formula::TIME;
 use crate::problem::Frame;
 use crate::run::{Outcome, SNAPSHOTS, Sheet};
 use crate::simd::difference;
 
-const KINDS: [&str; 3] = ["prediction", "reference", "error"];
+pub const KINDS: [&str; 3] = ["prediction", "reference", "error"];
 
 /// Some sheets under one pair of colour scales, one for the fields and one for the error.
 struct Comparison<'a> {
@@ -21,9 +23,11 @@ struct Comparison<'a> {
     scales: [Scale; 3],
 }
 
-/// The largest finite magnitude, or 1 if there is none above 0.
-pub(super) fn reach(values: impl Iterator<Item = f64>) -> f64 {
-    values.map(f64::abs).filter(|size| (1e-200..1e200).contains(size)).reduce(f64::max).unwrap_or(1.0)
+/// The kind, and where the sheet lies along the other axes.
+pub fn title(frame: &Frame, sheet: &Sheet, kind: usize) -> String {
+    let others = frame.typed_axes().iter().filter(|axis| !sheet.axes.contains(axis));
+    let places = others.map(|axis| Scale::of_axis(axis).describe(sheet.through[axis.index]));
+    [KINDS[kind].to_owned()].into_iter().chain(places).collect::<Vec<_>>().join(", ")
 }
 
 impl<'a> Comparison<'a> {
@@ -32,8 +36,9 @@ impl<'a> Comparison<'a> {
             [sheet.prediction.clone(), sheet.reference.clone(), difference(&sheet.prediction, &sheet.reference)]
         };
         let sheets: Vec<_> = sheets.map(|sheet| (sheet, values(sheet))).collect();
-        let reaches = [0..2, 0..2, 2..3]
-            .map(|kinds| reach(sheets.iter().flat_map(|(_, all)| all[kinds.clone()].iter().flatten()).copied()));
+        let clear: Vec<Vec<bool>> = sheets.iter().map(|(sheet, _)| clear_nodes(&outcome.problem, sheet)).collect();
+        let all = |kind: usize| sheets.iter().zip(&clear).flat_map(move |((_, all), clear)| counted(&all[kind], clear));
+        let reaches = [0..2, 0..2, 2..3].map(|kinds| reach(kinds.flat_map(all)));
         let scales =
             [0, 1, 2].map(|kind| Scale::new(["u", "u", "Δu"][kind], field_unit(&outcome.problem), reaches[kind]));
         Self { frame: &outcome.problem.frame, sheets, reaches, scales }
@@ -41,15 +46,14 @@ impl<'a> Comparison<'a> {
 
     fn heat(&self, index: usize, kind: usize) -> Heat<'_> {
         let (sheet, values) = &self.sheets[index];
-        Heat { axes: &sheet.axes, shape: &sheet.shape, values: &values[kind], centre: 0.0, reach: self.reaches[kind] }
-    }
-
-    /// The kind, and where the sheet lies along the other axes.
-    fn title(&self, index: usize, kind: usize) -> String {
-        let sheet = self.sheets[index].0;
-        let others = self.frame.axes.iter().filter(|axis| !sheet.axes.contains(axis));
-        let places = others.map(|axis| Scale::of_axis(axis).describe(sheet.through[axis.index]));
-        [KINDS[kind].to_owned()].into_iter().chain(places).collect::<Vec<_>>().join(", ")
+        Heat {
+            axes: &sheet.axes,
+            shape: &sheet.shape,
+            values: &values[kind],
+            colours: Colours::Signed,
+            centre: 0.0,
+            reach: self.reaches[kind],
+        }
     }
 
     fn row_size(&self, side: u32) -> (u32, u32) {
@@ -61,10 +65,10 @@ impl<'a> Comparison<'a> {
     fn draw_row(&self, area: &Area, index: usize) -> Drawn {
         let width = (area.dim_in_pixel().0 - 2 * BAR) / 3;
         let panels = area.split_by_breakpoints([width, 2 * width + BAR], [0_u32; 0]);
-        self.heat(index, 0).draw(&panels[0], &self.title(index, 0))?;
-        (1..3).try_for_each(|kind| {
-            self.heat(index, kind).draw_with_bar(&panels[kind], &self.title(index, kind), &self.scales[kind])
-        })
+        let title = |kind: usize| title(self.frame, self.sheets[index].0, kind);
+        self.heat(index, 0).draw(&panels[0], &title(0))?;
+        (1..3)
+            .try_for_each(|kind| self.heat(index, kind).draw_with_bar(&panels[kind], &title(kind), &self.scales[kind]))
     }
 
     /// The rows of all sheets, each drawn by itself.
@@ -84,7 +88,10 @@ impl<'a> Comparison<'a> {
 /// Space and time in 1D; otherwise each plane, at the time when the reference is strongest.
 pub fn maps(outcome: &Outcome) -> Picture {
     let planes = &outcome.views.planes;
-    let energy = |time: &usize| planes[0][*time].reference.iter().filter(|u| u.is_finite()).map(|u| u * u).sum::<f64>();
+    let clear = clear_nodes(&outcome.problem, &planes[0][0]);
+    let energy = |time: &usize| {
+        counted(&planes[0][*time].reference, &clear).filter(|u| u.is_finite()).map(|u| u * u).sum::<f64>()
+    };
     let time = (0..planes[0].len()).max_by(|a, b| energy(a).total_cmp(&energy(b))).unwrap_or(0);
     let title = if planes.len() > 1 { "Slices through the middle" } else { "Prediction, reference and error" };
     Comparison::new(outcome, planes.iter().map(|sheets| &sheets[time])).stacked("maps", title)

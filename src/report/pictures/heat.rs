@@ -4,17 +4,13 @@ use plotters::element::BitMapElement;
 use plotters::prelude::*;
 
 use super::canvas::{Area, Drawn, FONT, Scale, TITLE};
+use super::colours::Colours;
 use crate::config::points::Axis;
 use crate::formula::TIME;
 
 /// Pixels beside and above the coloured rectangle: for the ticks and the title, and for a colour bar.
-const FRAME: (u32, u32) = (72, 84);
+pub const FRAME: (u32, u32) = (72, 84);
 pub const BAR: u32 = 88;
-/// Blue through white to red.
-const COLOURS: [[f64; 3]; 5] =
-    [[5.0, 48.0, 97.0], [80.0, 155.0, 200.0], [250.0, 250.0, 250.0], [218.0, 105.0, 85.0], [103.0, 0.0, 31.0]];
-/// For where the function is not defined.
-const GREY: [u8; 3] = [190; 3];
 
 #[derive(Clone, Copy)]
 pub struct Heat<'a> {
@@ -22,7 +18,8 @@ pub struct Heat<'a> {
     pub shape: &'a [usize],
     /// The second axis varies fastest.
     pub values: &'a [f64],
-    /// The value that is white, and how far from it the colours end.
+    pub colours: Colours,
+    /// The value in the middle of the colours, and how far from it the colours end.
     pub centre: f64,
     pub reach: f64,
 }
@@ -34,26 +31,15 @@ pub fn panel_size(axes: &[Axis], side: u32) -> (u32, u32) {
     ((f64::from(side) / ratio.max(1.0)) as u32 + FRAME.0, (f64::from(side) * ratio.min(1.0)) as u32 + FRAME.1)
 }
 
-fn colour(fraction: f64) -> [u8; 3] {
-    let position = 2.0 * fraction.clamp(-1.0, 1.0) + 2.0;
-    let (below, mix) =
-        ((position as usize).min(3), |low: f64, high: f64, share: f64| (low + share * (high - low)) as u8);
-    let blend = |channel: usize| mix(COLOURS[below][channel], COLOURS[below + 1][channel], position - below as f64);
-    if fraction.is_nan() { GREY } else { [0, 1, 2].map(blend) }
-}
-
-/// Fills a rectangle; `shade` gets the fractions of its width and height, from the lower left.
+/// Fills a rectangle; `colour` gets the fractions of its width and height, from the lower left.
 fn paint<'a>(
     (width, height): (u32, u32),
     corner: (f64, f64),
-    shade: impl Fn(f64, f64) -> f64,
+    colour: impl Fn(f64, f64) -> [u8; 3],
 ) -> BitMapElement<'a, (f64, f64)> {
     let mut pixels = Vec::with_capacity(3 * (width * height) as usize);
     for (row, column) in (0..height).rev().flat_map(|row| (0..width).map(move |column| (row, column))) {
-        pixels.extend(colour(shade(
-            (f64::from(column) + 0.5) / f64::from(width),
-            (f64::from(row) + 0.5) / f64::from(height),
-        )));
+        pixels.extend(colour((f64::from(column) + 0.5) / f64::from(width), (f64::from(row) + 0.5) / f64::from(height)));
     }
     BitMapElement::with_owned_buffer(corner, (width, height), pixels).expect("each pixel has a colour")
 }
@@ -65,8 +51,14 @@ impl Heat<'_> {
             let position = fraction * (self.shape[axis] - 1) as f64;
             (position as usize, position - (position as usize) as f64)
         });
-        let along =
-            |i: usize| (1.0 - r) * self.values[i * self.shape[1] + j] + r * self.values[i * self.shape[1] + j + 1];
+        let first = self.values[i * self.shape[1] + j];
+        let turn = 2.0 * self.reach;
+        let corner = |i: usize, j: usize| {
+            let value = self.values[i * self.shape[1] + j];
+            // An angle goes to its neighbour the short way round.
+            if self.colours == Colours::Cyclic { value - turn * ((value - first) / turn).round() } else { value }
+        };
+        let along = |i: usize| (1.0 - r) * corner(i, j) + r * corner(i, j + 1);
         ((1.0 - s) * along(i) + s * along(i + 1) - self.centre) / self.reach
     }
 
@@ -80,7 +72,7 @@ impl Heat<'_> {
             .y_label_area_size(52)
             .build_cartesian_2d(x.low..x.high, y.low..y.high)?;
         let size = chart.plotting_area().dim_in_pixel();
-        chart.draw_series([paint(size, (x.low, y.high), |across, up| self.shade(across, up))])?;
+        chart.draw_series([paint(size, (x.low, y.high), |across, up| self.colours.at(self.shade(across, up)))])?;
         let mut mesh = chart.configure_mesh();
         mesh.disable_mesh().label_style(FONT).x_labels(size.0 as usize / 50 + 2).y_labels(size.1 as usize / 50 + 2);
         mesh.x_desc(across.label()).y_desc(up.label());
@@ -95,9 +87,10 @@ impl Heat<'_> {
         let mut builder = ChartBuilder::on(area);
         builder.margin_top(34).margin_bottom(50).right_y_label_area_size(BAR - 14);
         let mut chart = builder.build_cartesian_2d(0.0..1.0, range.clone())?;
-        chart.draw_series([paint(chart.plotting_area().dim_in_pixel(), (0.0, range.end), |_, up| 2.0 * up - 1.0)])?;
+        let size = chart.plotting_area().dim_in_pixel();
+        chart.draw_series([paint(size, (0.0, range.end), |_, up| self.colours.at(2.0 * up - 1.0))])?;
         let mut mesh = chart.configure_mesh();
-        mesh.disable_mesh().label_style(FONT).y_labels(7);
+        mesh.disable_mesh().label_style(FONT).y_labels((size.1 as usize / 20).min(7));
         Ok(mesh.y_label_formatter(&|y| format!("  {}", scale.tick(&(y * decade)))).draw()?)
     }
 
@@ -105,15 +98,5 @@ impl Heat<'_> {
     pub fn draw_with_bar(&self, area: &Area, title: &str, scale: &Scale) -> Drawn {
         let (panel, bar) = area.split_horizontally(area.dim_in_pixel().0 - BAR);
         self.draw(&panel, title).and_then(|()| self.draw_bar(&bar, scale))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn zero_is_white_and_the_signs_are_red_and_blue() {
-        assert_eq!([0.0, 5.0, -1.0, f64::NAN].map(colour), [[250; 3], [103, 0, 31], [5, 48, 97], GREY]);
     }
 }

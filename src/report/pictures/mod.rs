@@ -1,9 +1,12 @@
 //! The pictures of a run and of a sweep, as PNG.
 
 mod canvas;
+mod colours;
 mod fields;
 mod heat;
 mod lines;
+mod reach;
+mod steady;
 
 use std::collections::BTreeSet;
 
@@ -19,6 +22,7 @@ use crate::problem::{Problem, Term, UnknownMap};
 use crate::run::Outcome;
 use crate::solve::HistoryRow;
 use canvas::{Area, Drawn, Scale, draw, encode};
+use colours::Colours;
 use heat::{BAR, Heat, panel_size};
 use lines::{LEGEND, PALETTE, Plot, Series, range, with_legend};
 
@@ -48,10 +52,11 @@ fn plain(name: &str) -> Scale {
 }
 
 pub fn of_run(outcome: &Outcome) -> Vec<Picture> {
-    let mut all: Vec<fn(&Outcome) -> Picture> = vec![fields::maps, fields::snapshots, error_in_time, loss];
-    if outcome.problem.dimensions == 2 {
-        all.insert(1, fields::animation);
-    }
+    let all: &[fn(&Outcome) -> Picture] = match outcome.problem.dimensions {
+        _ if outcome.problem.frame.is_steady => &[steady::amplitude, steady::phase, loss],
+        2 => &[fields::maps, fields::animation, fields::snapshots, error_in_time, loss],
+        _ => &[fields::maps, fields::snapshots, error_in_time, loss],
+    };
     all.par_iter().map(|picture| picture(outcome)).collect()
 }
 
@@ -116,7 +121,7 @@ pub fn of_map(map: &UnknownMap, values: &ArrayD<f64>, problem: &Problem) -> Pict
         Term::InitialVelocity => ("u_t", "", 0.0),
         _ => ("value", "", 0.0),
     };
-    let reach = fields::reach(flat.iter().map(|value| value - centre)).max(1e-3 * centre);
+    let reach = reach::reach(flat.iter().map(|value| value - centre)).max(1e-3 * centre);
     let scale = Scale::new(symbol, unit, reach);
     if let [axis] = &map.axes[..] {
         let place = |index: usize| axis.low + (axis.high - axis.low) * index as f64 / (flat.len() - 1) as f64;
@@ -127,8 +132,10 @@ pub fn of_map(map: &UnknownMap, values: &ArrayD<f64>, problem: &Problem) -> Pict
             plot.draw(area, &[Series { colour: PALETTE[2], width: 2, points }])
         });
     }
-    let (heat, (width, height)) =
-        (Heat { axes: &map.axes, shape: plane.shape(), values: &flat, centre, reach }, panel_size(&map.axes, 420));
+    let (heat, (width, height)) = (
+        Heat { axes: &map.axes, shape: plane.shape(), values: &flat, colours: Colours::Signed, centre, reach },
+        panel_size(&map.axes, 420),
+    );
     Picture::drawn(&name, &title, (width + BAR, height), |area| heat.draw_with_bar(area, "", &scale))
 }
 
