@@ -58,6 +58,9 @@ fn jumps(problem: &Problem, formula: &Formula, place: Place, axis: usize) -> boo
 
 /// Faces whose condition the initial state does not meet, in value or in rate of change.
 pub fn corner_disagreements(problem: &Problem) -> Vec<String> {
+    if problem.frame.is_steady {
+        return Vec::new();
+    }
     let start = &problem.sources.initial_value + Formula::variable(TIME) * &problem.sources.initial_velocity;
     let mut lines = Vec::new();
     for condition in problem.conditions().iter().filter(|condition| matches!(condition.term, Term::Boundary(_))) {

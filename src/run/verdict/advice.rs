@@ -122,14 +122,15 @@ impl Adviser<'_> {
         }
         let has_layers = !self.method.network.hidden.is_empty();
         let was_cut_short = last.stop == Stop::StepLimit;
+        let or_windows = if self.problem.frame.is_steady { "" } else { ", or use more windows" };
         let is_first_order =
             self.summary.stages.iter().all(|stage| matches!(stage.optimizer, Optimizer::Adam | Optimizer::Lbfgs));
         those_that_apply([
             (was_cut_short, "The last stage reached its step limit: give it more steps."),
             (has_layers && is_first_order, "Add a gauss_newton stage."),
             (!has_layers && is_first_order, "Add a least_squares stage."),
-            (has_layers && !was_cut_short, "Widen the hidden layers, or use more windows."),
-            (!has_layers && !was_cut_short, "Raise the count or the scales of the features, or use more windows."),
+            (has_layers && !was_cut_short, &format!("Widen the hidden layers{or_windows}.")),
+            (!has_layers && !was_cut_short, &format!("Raise the count or the scales of the features{or_windows}.")),
         ])
     }
 }
