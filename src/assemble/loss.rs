@@ -134,9 +134,8 @@ impl<'a> Loss<'a> {
                 let sizes: Vec<f64> = network.residuals(&[self.rows(term, &points)]).iter().map(|r| r.abs()).collect();
                 let mean = sizes.iter().sum::<f64>() / sizes.len() as f64;
                 // Residuals that are not finite leave the points as they are; the stage then reports them.
-                if let Ok(chosen) =
-                    sample_weighted(random, sizes.len(), |i| sizes[i] / mean + 1.0, term.count.min(sizes.len()))
-                {
+                let kept = self.method.sampling.rows(self.problem, term.condition.place).min(sizes.len());
+                if let Ok(chosen) = sample_weighted(random, sizes.len(), |i| sizes[i] / mean + 1.0, kept) {
                     points = chosen.iter().map(|i| points[i]).collect();
                 }
             }
@@ -168,12 +167,27 @@ impl<'a> Loss<'a> {
         self.terms.iter_mut().zip(gradient_norms).map(reweigh).collect()
     }
 
+    /// A steady condition takes each position at t = 0 and a quarter period later, for its real and imaginary parts.
     fn points(&self, term: &LossTerm, sampler: Sampler, count: usize, random: &mut Random) -> Vec<Point> {
-        let (problem, place, crowding) = (self.problem, term.condition.place, self.method.sampling.crowding);
+        let place = term.condition.place;
+        let mut axes = self.problem.parameters(place);
+        if !self.problem.frame.is_steady {
+            return self.spread(place, &axes, sampler, count, random);
+        }
+        axes.retain(|axis| *axis != TIME);
+        let positions = self.spread(place, &axes, sampler, if axes.is_empty() { 1 } else { count }, random);
+        let at = |t: f64| positions.iter().map(move |&[x, y, z, _]| [x, y, z, t]);
+        at(0.0).chain(at(0.25 * self.span[1])).collect()
+    }
+
+    /// About `count` points of `place`, drawn along `axes`.
+    fn spread(&self, place: Place, axes: &[usize], sampler: Sampler, count: usize, random: &mut Random) -> Vec<Point> {
+        let problem = self.problem;
+        let crowding = self.method.sampling.crowding;
         // A surface's points are spread already, and have no ends to crowd.
         let first = usize::from(matches!(place, Place::Wall | Place::Interface(_)));
         let mut fractions = |count: f64| {
-            let mut fractions = draw(sampler, &problem.parameters(place), count.ceil() as usize, random);
+            let mut fractions = draw(sampler, axes, count.ceil() as usize, random);
             fractions
                 .iter_mut()
                 .flat_map(|fraction| &mut fraction[first..])

@@ -2,6 +2,8 @@
 
 mod loss;
 #[cfg(test)]
+mod steady_tests;
+#[cfg(test)]
 mod tests;
 
 pub use loss::{Loss, Sample};

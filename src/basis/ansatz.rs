@@ -46,10 +46,11 @@ impl Ansatz {
     pub fn row_maker(&self, condition: &Condition) -> RowMaker {
         let (first, inputs) = (&condition.operators[0].0, &self.parts[0].inputs);
         let wave = first.speed.is_some();
+        let varies = |axis: usize| inputs.iter().any(|input| input.depends_on(axis));
+        // The wave channel counts its first direction as time, even where no input varies with that.
         let needed = |&axis: &usize| {
-            if wave { inputs.iter().any(|input| input.depends_on(axis)) } else { !first.first[axis].is_zero() }
+            if wave { axis == TIME || varies(axis) } else { varies(axis) && !first.first[axis].is_zero() }
         };
-        // The wave channel counts its first direction as time.
         let directions: Vec<usize> = [TIME, 0, 1, 2].into_iter().filter(needed).collect();
         let mut formulas = Vec::new();
         for (operator, side) in &condition.operators {

@@ -28,12 +28,12 @@ impl Method {
             }
             (None, first_layer) => units.ridges(0.33 * top, first_layer == FirstLayer::LightCone),
         };
-        // A marker gives each of its two signs an unrelated phase.
+        // A marker gives each of its two signs an unrelated phase. In a steady field the input for time is one too.
+        let of_time = usize::from(problem.frame.is_steady);
         for unit in &mut first {
-            unit.splice(
-                inputs.len()..inputs.len(),
-                (0..self.markers(problem)).map(|_| units.random.random_range(-FRAC_PI_2..FRAC_PI_2)),
-            );
+            let weights =
+                (0..of_time + self.markers(problem)).map(|_| units.random.random_range(-FRAC_PI_2..FRAC_PI_2));
+            unit.splice(inputs.len() - of_time..inputs.len(), weights);
         }
         network.set_first_layer(&first);
         network
@@ -84,7 +84,10 @@ impl Units<'_> {
     }
 
     fn sines(&mut self, bandwidth: f64, on_light_cone: bool) -> Vec<Vec<f64>> {
-        let frequencies = self.frequencies(bandwidth, MARGIN, on_light_cone);
+        let frequencies = match self.problem.frame.steady_frequency() {
+            Some(omega) if on_light_cone => self.frequencies(omega, 0.0, true),
+            _ => self.frequencies(bandwidth, MARGIN, on_light_cone),
+        };
         frequencies.into_iter().map(|weights| [weights, vec![self.random.random_range(0.0..TAU)]].concat()).collect()
     }
 
@@ -111,6 +114,11 @@ impl Units<'_> {
         let radius = |point: &[f64]| crate::simd::dot(&point[..space], &point[..space]).sqrt();
         let longest = self.inputs.iter().map(|input| input.reach).fold(0.0, f64::max);
         let scaled = |mut point: Vec<f64>| {
+            // One frequency cuts a sphere from the cone.
+            if on_light_cone && problem.frame.is_steady {
+                let length = radius(&point);
+                point.iter_mut().for_each(|part| *part /= length);
+            }
             // sin(k·x + ωt + b) covers −ω through −k and the phase.
             point[space] = if on_light_cone { radius(&point) } else { 0.5 * (point[space] + 1.0) };
             let highest = |input: &Input| {

@@ -66,13 +66,28 @@ pub(super) fn parts(problem: &Problem, method: &Method, span: [f64; 2]) -> Vec<P
     // ±1 on the two sides of an interface lets one network be a different smooth function on each.
     let markers = problem.interfaces.iter().map(|surface| surface.level.select(1.0, -1.0));
     let markers = markers.chain(method.constraints.traces_wall(problem).then(|| 1.0.into()));
-    let inputs: Vec<Formula> = inputs(problem, method, span).into_iter().map(stretched).chain(markers).collect();
+    let of_axes = inputs(problem, method, span);
+    let time_input = of_axes.len() - 1;
+    let inputs: Vec<Formula> = of_axes.into_iter().map(stretched).chain(markers).collect();
     let cosines = azimuths(problem, method);
     let part = |cosine: &f64| Part {
         factor: (1.0 / cosines.len() as f64).into(),
         inputs: [&[*cosine * &inputs[0]], &inputs[1..]].concat(),
     };
-    cosines.iter().map(part).collect()
+    let parts = cosines.iter().map(part);
+    match problem.frame.steady_frequency() {
+        Some(omega) => parts.flat_map(|part| in_quadrature(&part, time_input, omega)).collect(),
+        None => parts.collect(),
+    }
+}
+
+/// u = N(x, −1)·cos ωt + N(x, +1)·sin ωt: the input for time becomes a marker that tells Re U from Im U.
+fn in_quadrature(part: &Part, time_input: usize, omega: f64) -> [Part; 2] {
+    [(-1.0, Function::Cos), (1.0, Function::Sin)].map(|(marker, function)| {
+        let mut inputs = part.inputs.clone();
+        inputs[time_input] = Formula::constant(marker);
+        Part { factor: &part.factor * (omega * Formula::variable(TIME)).call(function), inputs }
+    })
 }
 
 /// The cosines of the angles about the axis of symmetry over which the network is averaged.

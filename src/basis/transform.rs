@@ -141,5 +141,10 @@ fn read_formula(problem: &Problem, text: &str) -> Result<(Formula, Formula)> {
         KEY,
         "must be finite, and depend on N, inside the domain",
     )?;
+    if let Some(omega) = problem.frame.steady_frequency() {
+        let unsteadiness = &lift + lift.derivative(TIME).derivative(TIME) / omega.powi(2);
+        let is_steady = !factor.depends_on(TIME) && peak(&unsteadiness.values(&points)) <= TOLERANCE;
+        require(is_steady, KEY, "for a steady wave, A in A + B*N must go as cos(ωt − phase), and B must have no `t`")?;
+    }
     Ok((lift, factor / size))
 }

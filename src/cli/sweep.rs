@@ -23,11 +23,15 @@ pub fn sweep(typed: &arguments::Sweep, arguments: &Arguments) -> Result<()> {
         [] => examples::COMBINATIONS.iter().map(|name| examples::load(name, overrides)).collect(),
         paths => paths.iter().map(|path| Config::load(path, overrides)).collect(),
     };
+    let configs = configs?;
+    let has_steady = configs.iter().any(|config| config.settings.domain.frequency.is_some());
     let varied = match (&typed.configs[..], &typed.vary[..]) {
+        // A steady wave has no initial constraints to vary.
+        ([_, ..], []) if has_steady => vec![Override::new("constraints.boundary", "soft,hard").alternatives()],
         ([_, ..], []) => constraint_combinations(),
         (_, varied) => varied.iter().map(Override::alternatives).collect(),
     };
-    let sweep = Sweep::prepare(&configs?, &varied, typed.seeds as usize, arguments.device)?;
+    let sweep = Sweep::prepare(&configs, &varied, typed.seeds as usize, arguments.device)?;
     let entry = match typed.shard {
         Some(_) => Entry::Shared(MANIFEST),
         None if destination.resume => Entry::Resume(MANIFEST),

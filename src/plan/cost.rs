@@ -6,7 +6,7 @@ use std::time::Instant;
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, Par};
 
-use super::{Method, Stage};
+use super::{Method, Stage, rows_per_point};
 use crate::config::schema::{Enforcement, Precision};
 use crate::network::{GPU_ACTIVATIONS, Layout};
 use crate::problem::{Condition, Face, Problem, time_and_memory};
@@ -111,18 +111,21 @@ impl Method {
                 Some(_) => problem.dimensions + 2,
                 None => operator.first.iter().filter(|coefficient| !coefficient.is_zero()).count(),
             };
-            self.sampling.count(problem, condition.place) as f64
-                * (condition.operators.len() * (1 + derivatives)) as f64
+            self.sampling.rows(problem, condition.place) as f64 * (condition.operators.len() * (1 + derivatives)) as f64
         };
         let jets = problem.conditions().iter().map(of_condition).sum::<f64>() + self.data_rows(problem);
         jets * self.parts(problem) as f64
     }
 
-    /// About how often the ansatz takes the network at each point: each hard condition on a slope adds a copy.
+    /// About how often the ansatz takes the network at each point: each hard condition on a slope adds a copy,
+    /// and a steady field takes it for Re U and for Im U.
     fn parts(&self, problem: &Problem) -> usize {
         let is_hard = self.constraints.boundary == Enforcement::Hard && self.constraints.formula().is_none();
         let adds_copy = |face: &&Face| is_hard && face.boundary.robin().is_some_and(|(_, b, _)| b != 0.0);
         let copies: usize = problem.faces.chunks(2).map(|ends| 1 + ends.iter().filter(adds_copy).count()).product();
-        copies * self.azimuths(problem) * (1 + usize::from(self.constraints.traces_wall(problem)))
+        copies
+            * self.azimuths(problem)
+            * rows_per_point(problem)
+            * (1 + usize::from(self.constraints.traces_wall(problem)))
     }
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::stage::positive;
-use super::{Cost, Method, sizing};
+use super::{Cost, Method, refusals, sizing};
 use crate::config::Settings;
 use crate::config::schema::{self, Enforcement};
 use crate::error::{Error, Result};
@@ -58,6 +58,7 @@ impl Growth {
 impl Method {
     /// The method that a run starts with. If its size is ours to choose, the bandwidth comes down until it is affordable.
     pub fn plan(settings: &Settings, problem: &Problem, mut level: Level) -> Result<Self> {
+        refusals::check(settings, problem)?;
         // Points that the user counts are the user's to cut.
         let is_ours = [settings.sampling.interior, settings.sampling.boundary, settings.sampling.initial] == [None; 3];
         loop {

@@ -25,7 +25,7 @@ impl Method {
         for (name, count) in [
             ("interior", sampling.interior),
             ("boundary", sampling.boundary),
-            ("initial", sampling.initial),
+            ("initial", if problem.frame.is_steady { 1 } else { sampling.initial }),
             ("data", sampling.data),
         ] {
             within(&format!("sampling.{name}"), count, MAX_POINTS)?;
@@ -48,7 +48,7 @@ impl Method {
 
     /// The most rows that a window has.
     pub(super) fn rows(&self, problem: &Problem) -> f64 {
-        problem.conditions().iter().map(|condition| self.sampling.count(problem, condition.place) as f64).sum()
+        problem.conditions().iter().map(|condition| self.sampling.rows(problem, condition.place) as f64).sum()
     }
 
     /// About how many measurements a window has.

@@ -3,6 +3,7 @@
 mod cost;
 mod growth;
 mod limits;
+mod refusals;
 mod resolve;
 mod sizing;
 mod stage;
@@ -76,6 +77,8 @@ pub struct Sampling {
     pub method: Sampler,
     pub interior: usize,
     pub boundary: usize,
+    /// 0 for a steady field.
+    #[serde(skip_serializing_if = "is_zero")]
     pub initial: usize,
     /// The most measurements.
     pub data: usize,
@@ -93,6 +96,10 @@ pub struct Weights {
     pub scaled: bool,
     /// Steps between rebalancings; 0 for never.
     pub balance: usize,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 impl Constraints {
@@ -121,6 +128,8 @@ impl Sampling {
         match place {
             Place::Interior => self.interior,
             Place::Start => self.initial,
+            // In 1D a face or an interface is one point, and a steady field has no times to spread points over.
+            _ if problem.frame.is_steady && problem.dimensions == 1 => 1,
             _ => {
                 let edges = &problem.edges;
                 let [own, all] = [false, true]
@@ -129,6 +138,16 @@ impl Sampling {
             }
         }
     }
+
+    /// Those of one condition on `place`.
+    pub fn rows(&self, problem: &Problem, place: Place) -> usize {
+        self.count(problem, place) * rows_per_point(problem)
+    }
+}
+
+/// A steady condition has a real and an imaginary part.
+fn rows_per_point(problem: &Problem) -> usize {
+    if problem.frame.is_steady { 2 } else { 1 }
 }
 
 impl Method {

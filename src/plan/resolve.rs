@@ -1,6 +1,7 @@
 //! Fills in whatever the file leaves out of the method, from the problem.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::f64::consts::TAU;
 
 use super::growth::GROWTH;
 use super::sizing::{Sizing, bandwidth};
@@ -11,6 +12,9 @@ use crate::config::schema::{self, DecayKind, Enforcement, FeatureKind, Optimizer
 use crate::error::{Error, Result, require, suggest};
 use crate::formula::TIME;
 use crate::problem::{Problem, Term};
+
+/// The most points of one kind that a layered network gets unasked.
+const MOST_POINTS: f64 = 20_000.0;
 
 impl Method {
     /// `level` matters only if `growth` comes back set.
@@ -72,7 +76,7 @@ fn constraints(typed: &schema::Constraints, problem: &Problem) -> Result<Constra
     let transform = typed.transform.as_deref().unwrap_or("auto").trim();
     let transform =
         ["auto", "polynomial"].into_iter().find(|name| name.eq_ignore_ascii_case(transform)).unwrap_or(transform);
-    let available = transform == "auto" && problem.dimensions == 1;
+    let available = transform == "auto" && problem.dimensions == 1 && !problem.frame.is_steady;
     let fronts = typed.fronts.unwrap_or(available);
     require(available || !fronts, "constraints.fronts", "needs one dimension and transform = \"auto\"; remove it")?;
     Ok(Constraints {
@@ -93,11 +97,12 @@ fn is_plain(constraints: &Constraints) -> bool {
 
 fn sizing<'a>(settings: &Settings, problem: &'a Problem, constraints: &Constraints, level: Level) -> Sizing<'a> {
     let typed = settings.network.features.as_ref();
-    let best =
-        if problem.has_plane_waves() && is_plain(constraints) { FeatureKind::LightCone } else { FeatureKind::Band };
+    let is_steady = problem.frame.is_steady;
+    let has_light_cone = problem.has_plane_waves() && is_plain(constraints) && !is_steady;
+    let best = if has_light_cone { FeatureKind::LightCone } else { FeatureKind::Band };
     let kind = typed.map_or(best, |features| features.kind);
     let typed_scale = typed.and_then(|features| features.scales.as_ref()?.iter().copied().reduce(f64::max));
-    let axes = problem.dimensions + usize::from(kind != FeatureKind::LightCone);
+    let axes = problem.dimensions + usize::from(kind != FeatureKind::LightCone && !is_steady);
     let richness = GROWTH.powf(level.richness / axes as f64);
     Sizing {
         problem,
@@ -171,6 +176,7 @@ fn sampling(
                 initial,
             ]
         }
+        _ if problem.frame.is_steady => steady_points(problem),
         _ => {
             // About 20 points a wavelength in 1D, and fewer in more dimensions, where they multiply.
             let density = [20.0, 8.0, 4.0][problem.dimensions - 1];
@@ -180,7 +186,7 @@ fn sampling(
             let interior = problem.axes().into_iter().map(along).product::<f64>();
             let edge = |axis: usize| 2.0 * interior / along(axis);
             [interior, 2.0 * (0..problem.dimensions).map(edge).sum::<f64>(), edge(TIME)]
-                .map(|count| count.min(20_000.0).round() as usize)
+                .map(|count| count.min(MOST_POINTS).round() as usize)
         }
     };
     let crowding = typed.crowding.unwrap_or(sized.map_or(0.0, |_| if problem.dimensions == 1 { 0.7 } else { 0.3 }));
@@ -190,7 +196,7 @@ fn sampling(
         method: typed.method.unwrap_or_default(),
         interior: typed.interior.unwrap_or(interior),
         boundary: typed.boundary.unwrap_or(boundary),
-        initial: typed.initial.unwrap_or(initial),
+        initial: if problem.frame.is_steady { 0 } else { typed.initial.unwrap_or(initial) },
         data: typed.data.unwrap_or(if sized.is_some() { 2000 } else { 20_000 }),
         crowding,
         redraw: typed.redraw.unwrap_or(if !adaptive {
@@ -202,6 +208,17 @@ fn sampling(
         }),
         adaptive,
     })
+}
+
+/// Interior, boundary and initial points for a layered network and a steady field, whose padding counts too.
+fn steady_points(problem: &Problem) -> [usize; 3] {
+    // To a wavelength. With no axis of time to fill, they are dense enough that a network cannot slip between them.
+    let density = [50.0, 10.0, 5.0][problem.dimensions - 1];
+    let cycles = |axis: usize| problem.spectrum.main * problem.slowness(axis) * problem.extent[axis] / TAU;
+    let sides: Vec<f64> = (0..problem.dimensions).map(|axis| density * cycles(axis).max(2.0)).collect();
+    let interior: f64 = sides.iter().product();
+    let boundary: f64 = sides.iter().map(|side| 2.0 * interior / side).sum();
+    [interior, 2.0 * boundary, 0.0].map(|count| count.min(MOST_POINTS).round() as usize)
 }
 
 fn stages(typed: &[schema::Stage], network: &NetworkPlan, sampling: &Sampling) -> Result<Vec<Stage>> {
@@ -221,7 +238,8 @@ fn stages(typed: &[schema::Stage], network: &NetworkPlan, sampling: &Sampling) -
 }
 
 fn weights(typed: &BTreeMap<String, Value>, problem: &Problem, linear: bool) -> Result<Weights> {
-    let mut terms = vec![Term::Pde, Term::Initial, Term::InitialVelocity];
+    let mut terms =
+        if problem.frame.is_steady { vec![Term::Pde] } else { vec![Term::Pde, Term::Initial, Term::InitialVelocity] };
     terms.extend(
         problem
             .boundaries()

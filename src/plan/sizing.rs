@@ -28,6 +28,9 @@ impl Sizing<'_> {
     /// Band features fill a box of frequencies, so short windows are cheap: one factorisation serves them all.
     /// Light-cone features pay only for the distance that a wave covers, so their windows are longer.
     pub fn windows(&self) -> usize {
+        if self.problem.frame.is_steady {
+            return 1;
+        }
         let radians = match (self.kind, self.problem.dimensions) {
             (FeatureKind::LightCone, 1) => self.bandwidth.max(400.0),
             (FeatureKind::LightCone, 2) => {
@@ -48,6 +51,11 @@ impl Sizing<'_> {
     fn freedom(&self, duration: f64) -> f64 {
         let for_ends = [14.0, 5.0, 4.0][self.problem.dimensions - 1];
         (1.25 * (self.bandwidth * duration + 2.0 * MARGIN) / PI + for_ends) * self.richness
+    }
+
+    /// Independent functions of time. A steady field has only cos ωt and sin ωt.
+    fn time_freedom(&self, duration: f64) -> f64 {
+        if self.problem.frame.is_steady { 2.0 } else { self.freedom(duration) }
     }
 
     /// Independent functions in a box whose sides take these times. Wavenumbers fill a ball, not a cube.
@@ -73,7 +81,7 @@ impl Sizing<'_> {
         let embedded = (0..self.problem.dimensions).filter(|&axis| constraints.embeds(self.problem, axis)).count();
         let count = match self.kind {
             FeatureKind::LightCone => 2.0 * self.space_freedom(duration / self.problem.dimensions as f64),
-            _ => self.space_freedom(0.0) * self.freedom(duration),
+            _ => self.space_freedom(0.0) * self.time_freedom(duration),
         };
         (count * 1.3f64.powi(embedded as i32 + i32::from(constraints.traces_wall(self.problem)))) as usize
     }
@@ -84,7 +92,7 @@ impl Sizing<'_> {
         let of_edge = |(_, area): (Place, f64)| {
             self.freedom_in(std::iter::repeat_n(area.powf(1.0 / across as f64) * self.problem.slowness(0), across))
         };
-        let edges = self.problem.edges.iter().copied().map(of_edge).sum::<f64>() * self.freedom(duration);
+        let edges = self.problem.edges.iter().copied().map(of_edge).sum::<f64>() * self.time_freedom(duration);
         [edges, self.space_freedom(0.0)].map(|freedom| (if across == 0 { 2.5 } else { 2.0 } * freedom) as usize)
     }
 }

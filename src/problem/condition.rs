@@ -1,6 +1,6 @@
 //! The equation and every condition in one form: a linear operator on u equals a target, on some part of the box.
 
-use super::{Boundary, Place, Problem, Surface};
+use super::{Boundary, Place, Problem, Sources, Surface};
 use crate::formula::{Formula, Interval, LEAN, TIME};
 
 /// The cosine of the second angle, near 45°, at which an open face absorbs perfectly.
@@ -130,20 +130,12 @@ impl Condition {
 }
 
 impl Problem {
-    /// The equation, the initial value and velocity, the boundaries, then the interfaces.
+    /// The equation, the initial value and velocity unless the field is steady, the boundaries, then the interfaces.
     pub fn conditions(&self) -> Vec<Condition> {
-        let velocity = Operator::default().plus(1.0, TIME);
-        let mut conditions = vec![
-            self.equation(),
-            self.condition(Term::Initial, Operator::identity(), &self.sources.initial_value, 1.0, 1.0),
-            self.condition(
-                Term::InitialVelocity,
-                velocity,
-                &self.sources.initial_velocity,
-                self.spectrum.main,
-                self.frame.duration,
-            ),
-        ];
+        let mut conditions = vec![self.equation()];
+        if !self.frame.is_steady {
+            conditions.extend(self.initial_conditions());
+        }
         conditions.extend(self.boundaries().flat_map(|(place, boundary)| self.boundary_conditions(place, boundary)));
         for (index, surface) in self.interfaces.iter().enumerate() {
             let sides = [1.0, -1.0].map(|side| Side::Beside(surface.clone(), side));
@@ -157,6 +149,15 @@ impl Problem {
             ));
         }
         conditions
+    }
+
+    fn initial_conditions(&self) -> [Condition; 2] {
+        let Sources { initial_value, initial_velocity, .. } = &self.sources;
+        let velocity = Operator::default().plus(1.0, TIME);
+        [
+            self.condition(Term::Initial, Operator::identity(), initial_value, 1.0, 1.0),
+            self.condition(Term::InitialVelocity, velocity, initial_velocity, self.spectrum.main, self.frame.duration),
+        ]
     }
 
     /// u_tt − c²Δu + γ u_t + c² ∇ρ·∇u / ρ = s, where Δ has the term u_r / r about an axis of symmetry.
@@ -197,6 +198,7 @@ impl Problem {
                 let operator = Operator { value: a.into(), ..Operator::along(&normal, &b.into()) };
                 vec![self.condition(term, operator, &value, a.abs() + b * omega, self.frame.length.powf(b))]
             }
+            (_, Boundary::Absorbing, Place::Face(index)) if self.frame.is_steady => vec![self.radiation(index, omega)],
             (_, Boundary::Absorbing, Place::Face(index)) => {
                 let outgoing =
                     |weight: f64| Operator::along(&normal, &(weight * &self.medium.speed)).plus(weight, TIME);
@@ -249,7 +251,14 @@ impl Problem {
     }
 
     /// A condition at one point, whose residual has the units of u divided by `per`.
-    fn condition(&self, term: Term, operator: Operator, target: &Formula, natural_size: f64, per: f64) -> Condition {
+    pub(super) fn condition(
+        &self,
+        term: Term,
+        operator: Operator,
+        target: &Formula,
+        natural_size: f64,
+        per: f64,
+    ) -> Condition {
         let place = match term {
             Term::Initial | Term::InitialVelocity => Place::Start,
             Term::Boundary(place) => place,

@@ -25,12 +25,15 @@ mod place;
 mod plane_wave;
 mod point;
 mod power_law;
+mod radiation;
 mod reader;
 mod scope;
 mod slips;
 mod sources;
 mod spectrum;
 mod stand_in;
+#[cfg(test)]
+mod steady_tests;
 mod surface;
 #[cfg(test)]
 mod tests;

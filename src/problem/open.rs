@@ -2,6 +2,7 @@
 //!
 //! u_t + c ∂u/∂n = 0 is exact only in 1D without damping. Otherwise the face moves out until its echo cannot return in
 //! time, which is exact too; or, where that is too far, by a wavelength or so, and takes a second-order condition.
+//! A steady field always has its echo, so in 2D and 3D it gets the thin padding, and the condition in `radiation`.
 
 use std::f64::consts::TAU;
 
@@ -42,16 +43,15 @@ impl Problem {
     fn padding(&self, face: usize, first_arrival: f64) -> (f64, bool) {
         let (points, span) = (self.survey(Place::Face(face), 256), self.extent[TIME]);
         let damping = self.medium.damping.values(&points);
-        if !matches!(self.faces[face].boundary, Boundary::Absorbing)
-            || self.dimensions == 1 && peak(&damping) * span < 1e-9
-        {
+        let is_steady = self.frame.is_steady;
+        let is_exact = self.dimensions == 1 && (is_steady || peak(&damping) * span < 1e-9);
+        if is_exact || !matches!(self.faces[face].boundary, Boundary::Absorbing) {
             return (0.0, false);
         }
         // With damping, even the slowest part of the echo decays by e⁻¹⁶ over 4c√(T/γ) and back.
         let (speed, least_damping) =
             (peak(&self.medium.speed.values(&points)), damping.iter().copied().fold(f64::INFINITY, f64::min));
         let remaining = (span - first_arrival).max(0.0);
-        let is_steady = self.frame.is_steady;
         let exact = speed * (remaining / 2.0).min(4.0 * (span / least_damping).sqrt());
         let wavelength = TAU * speed / self.spectrum.main;
         // Padding cannot pass the axis of symmetry.
@@ -61,8 +61,8 @@ impl Problem {
             f64::INFINITY
         };
         // In wavelengths. Light-cone features are several times cheaper, so they afford more.
-        let (most, thin) =
-            if self.has_plane_waves() && self.sources.points.is_empty() { (6.0, 2.0) } else { (2.0, 0.75) };
+        let is_cheap = !is_steady && self.has_plane_waves() && self.sources.points.is_empty();
+        let (most, thin) = if is_cheap { (6.0, 2.0) } else { (2.0, 0.75) };
         if !is_steady && (self.dimensions == 1 || exact <= room.min(most * wavelength)) {
             (exact, false)
         } else {

@@ -8,6 +8,7 @@ mod manual;
 mod outputs;
 mod reports;
 mod resuming;
+mod steady;
 mod stored;
 mod sweeps;
 mod training;

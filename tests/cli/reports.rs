@@ -1,7 +1,7 @@
 use super::*;
 
 /// The frames of a PNG, and the share of its first that is neither white nor grey.
-fn inspect(png: &[u8]) -> (u32, f64) {
+pub fn inspect(png: &[u8]) -> (u32, f64) {
     let mut reader = png::Decoder::new(std::io::Cursor::new(png)).read_info().unwrap();
     let mut pixels = vec![0; reader.output_buffer_size().unwrap()];
     reader.next_frame(&mut pixels).unwrap();
