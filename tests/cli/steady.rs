@@ -31,10 +31,10 @@ optimizer = "gauss_newton"
 steps = 80
 "#;
 
-/// A mode of a square duct, which leaves at 30° from the normal.
-const MODE: &str = "--set domain={x=[0,1],y=[0,1],frequency=1} \
-    --set boundary={default='dirichlet',x_min={type='dirichlet',value='sin(pi*y)'},x_max='absorbing'} \
-    --set reference={exact='sin(pi*y)*cos(2*pi*t-sqrt(3)*pi*x)',tolerance=1e-1}";
+/// A mode of a duct, which leaves at 37° from the normal. No other mode is near its cut-off, where it would resonate.
+const MODE: &str = "--set domain={x=[0,1],y=[0,'5/6'],frequency=1} \
+    --set boundary={default='dirichlet',x_min={type='dirichlet',value='sin(1.2*pi*y)'},x_max='absorbing'} \
+    --set reference={exact='sin(1.2*pi*y)*cos(2*pi*t-1.6*pi*x)',tolerance=1e-1}";
 
 /// Leaves the network as it starts.
 const UNTRAINED: &str = "--set stage=[{optimizer='adam',steps=1}] --set sampling={interior=20,boundary=20}";
@@ -63,7 +63,7 @@ fn numbers(json: &serde_json::Value) -> Vec<f64> {
 #[test]
 fn a_layered_network_solves_steady_problems_under_soft_and_hard_constraints() {
     let desk = desk();
-    for (name, options) in [("line", ""), ("square", MODE)] {
+    for (name, options) in [("line", ""), ("plane", MODE)] {
         for boundary in ["soft", "hard"] {
             let line =
                 format!("train duct.toml {options} --set constraints.boundary={boundary} --out {name}-{boundary}");
