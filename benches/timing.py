@@ -38,7 +38,7 @@ class Bench:
 
     def run(self, *arguments: str | Path) -> Measured:
         start, memory = time.perf_counter(), self.scratch / "memory"
-        text = output("time", "--format", "%M", "--output", memory, self.binary, *arguments)
+        text = output("time", "--quiet", "--format", "%M", "--output", memory, self.binary, *arguments)
         return Measured(text, time.perf_counter() - start, int(memory.read_text()) / 1024)
 
     def train(self, config: Path, settings: Sequence[str], *arguments: str) -> Measured:
