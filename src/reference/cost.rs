@@ -10,6 +10,8 @@ const MAX_UPDATES: f64 = 2e12;
 const MAX_SIGNAL_VALUES: f64 = 5e8;
 /// Updates of a plain node for the finest grid, by dimension, while the result can be relied on.
 const BUDGETS: [f64; 3] = [5e8, 8e9, 1.6e10];
+/// Floating-point operations of a dense matrix product, on the two cores that give the rates in `seconds`.
+const OPERATIONS_A_SECOND: f64 = 5e10;
 
 /// What a solve will take, at least and at most, if it resolves the problem.
 pub struct Cost {
@@ -21,7 +23,7 @@ impl Reference<'_> {
     pub(super) fn check_limits(&self) -> Result<()> {
         let least = self.least_refinement();
         let (nodes, updates) = self.size(least);
-        if self.fits_in_memory(least) && updates <= MAX_UPDATES {
+        if self.is_within_limits() {
             return Ok(());
         }
         let (key, remedy) = match self.tolerance {
@@ -39,12 +41,25 @@ impl Reference<'_> {
         ))
     }
 
-    pub(super) fn fits_in_memory(&self, refinement: f64) -> bool {
-        self.size(refinement).0 <= MAX_NODES && self.signal_values(refinement) <= MAX_SIGNAL_VALUES
+    fn is_within_limits(&self) -> bool {
+        let least = self.least_refinement();
+        self.fits_in_memory(least) && self.size(least).1 <= MAX_UPDATES
     }
 
-    pub(super) fn budget(&self) -> f64 {
-        BUDGETS[self.problem.dimensions - 1]
+    /// Whether the fewest grids that give an estimate are within the limits and the allowance.
+    pub(super) fn is_affordable(&self) -> bool {
+        self.is_within_limits() && self.affords(self.least_refinement(), f64::INFINITY)
+    }
+
+    /// Whether refinement may go on to this grid, at so many times the usual budget.
+    pub(super) fn affords(&self, refinement: f64, budgets: f64) -> bool {
+        self.fits_in_memory(refinement)
+            && self.work(refinement) <= budgets * BUDGETS[self.problem.dimensions - 1]
+            && self.seconds(refinement) * OPERATIONS_A_SECOND <= self.allowance
+    }
+
+    fn fits_in_memory(&self, refinement: f64) -> bool {
+        self.size(refinement).0 <= MAX_NODES && self.signal_values(refinement) <= MAX_SIGNAL_VALUES
     }
 
     /// That of the finest grid that any solve takes.
@@ -66,7 +81,7 @@ impl Reference<'_> {
         let [least, most] = match self.tolerance {
             None => [self.least_refinement(); 2],
             Some(_) => {
-                let is_last = |refinement: &f64| self.work(2.0 * refinement) > self.budget();
+                let is_last = |refinement: &f64| !self.affords(2.0 * refinement, 1.0);
                 [
                     self.least_refinement(),
                     (2..).map(|power| 2f64.powi(power)).find(is_last).expect("grids grow without end"),
@@ -91,7 +106,7 @@ impl Reference<'_> {
     }
 
     /// The time of the grid that is `refinement` times finer, in updates of a plain node.
-    pub(super) fn work(&self, refinement: f64) -> f64 {
+    fn work(&self, refinement: f64) -> f64 {
         let (nodes, updates) = self.size(refinement);
         let grid = self.grid(refinement);
         let in_layers: f64 =

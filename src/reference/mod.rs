@@ -88,6 +88,8 @@ pub struct Reference<'a> {
     order: usize,
     /// `None` if the user chose the grid.
     tolerance: Option<f64>,
+    /// The most that refinement may spend, in operations of a matrix product.
+    allowance: f64,
     /// That of `cells`, which several questions need.
     stencil: OnceCell<Stencil<'a>>,
     pub progress: Progress<'a>,
@@ -95,6 +97,21 @@ pub struct Reference<'a> {
 
 impl<'a> Reference<'a> {
     pub fn new(problem: &'a Problem, typed: &schema::Reference) -> Result<Self> {
+        Self::read(problem, typed)?.checked()
+    }
+
+    /// A solver that spends at most about `operations`, of which 5e10 take a second on two cores. `None` if that does
+    /// not pay for an estimate of the error. The user's own `cells` or `tolerance` lift the limit.
+    pub fn within(problem: &'a Problem, typed: &schema::Reference, operations: f64) -> Result<Option<Self>> {
+        let allowance = if typed.tolerance.is_some() { f64::INFINITY } else { operations };
+        let reference = Self { allowance, ..Self::read(problem, typed)? };
+        if typed.cells.is_none() && !reference.is_affordable() {
+            return Ok(None);
+        }
+        reference.checked().map(Some)
+    }
+
+    fn read(problem: &'a Problem, typed: &schema::Reference) -> Result<Self> {
         let problem = problem.stated();
         let tolerance = typed.tolerance.unwrap_or(if problem.dimensions == 1 { 1e-6 } else { 1e-5 });
         require(tolerance > 0.0, "reference.tolerance", "give a number above 0")?;
@@ -121,21 +138,24 @@ impl<'a> Reference<'a> {
             "reference.cells",
             format!("list {} count(s), one for each space axis, each {FEWEST} or more", problem.dimensions),
         )?;
-        let reference = Self {
+        Ok(Self {
             problem,
             cells,
             steps: typed.steps,
             order,
             tolerance: typed.cells.is_none().then_some(tolerance),
+            allowance: f64::INFINITY,
             stencil: OnceCell::new(),
             progress: Box::new(|_, _, _| {}),
-        };
+        })
+    }
 
-        reference.check_limits()?;
-        if typed.steps.is_some() {
-            reference.steps_on(reference.chosen_stencil(), 1.0)?;
+    fn checked(self) -> Result<Self> {
+        self.check_limits()?;
+        if self.steps.is_some() {
+            self.steps_on(self.chosen_stencil(), 1.0)?;
         }
-        Ok(reference)
+        Ok(self)
     }
 
     /// The nodes along each axis, if the user chose the grid.

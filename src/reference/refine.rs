@@ -123,12 +123,9 @@ impl Request<'_, '_> {
             let shortfall = resolution::worst(problem, &fine).map_or(0.0, |(shortfall, _)| shortfall);
             let is_resolved = shortfall <= 1.0;
             let needed = 2f64.powf(shortfall.log2().ceil().max(1.0)) * fine.refinement;
-            let affords = |refinement: f64, budget: f64| {
-                reference.fits_in_memory(refinement) && reference.work(refinement) <= budget
-            };
-            let perseveres = (error > UNRELIABLE || !is_resolved)
-                && affords(needed, reference.budget() * PERSEVERANCE[problem.dimensions - 1]);
-            if error <= tolerance && is_resolved || !perseveres && !affords(2.0 * fine.refinement, reference.budget()) {
+            let perseveres =
+                (error > UNRELIABLE || !is_resolved) && reference.affords(needed, PERSEVERANCE[problem.dimensions - 1]);
+            if error <= tolerance && is_resolved || !perseveres && !reference.affords(2.0 * fine.refinement, 1.0) {
                 let values = if improved < left { extrapolated } else { fine.values.clone() };
                 return Ok(Solution { values, error, ..fine });
             }

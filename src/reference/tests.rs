@@ -266,3 +266,18 @@ fn a_moving_source_drags_its_pulse_along() {
     let (error, _) = errors(&settings.each_ref().map(String::as_str), g);
     assert!(error < 1e-5, "{error}");
 }
+
+#[test]
+fn an_allowance_limits_the_grid_and_refuses_no_problem() {
+    let cells = |settings: &[&str], operations: f64| {
+        let settings = [&["domain.y=[0, 1]", "initial.u=sin(pi*x)*sin(pi*y)"], settings].concat();
+        let problem = problem(&settings);
+        let reference = Reference::within(&problem, &config(&settings).settings.reference, operations).unwrap();
+        reference.map(|reference| reference.solve(&[], Reading::Field, Purpose::Map).unwrap().cells[0])
+    };
+    assert_eq!(cells(&[], 1e3), None);
+    assert_eq!(cells(&[], 1e8), Some(48));
+    assert_eq!(cells(&["reference.cells=[20, 20]"], 1e3), Some(20));
+    assert!(cells(&["reference.tolerance=1e-3"], 1e3).is_some());
+    assert_eq!(cells(&["domain.z=[0, 1]", "initial.u=sin(900*x)"], f64::INFINITY), None);
+}
