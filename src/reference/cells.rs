@@ -36,10 +36,10 @@ pub fn thinner_than(problem: &Problem, grid: &Grid, cells: f64) -> Vec<Detail> {
 }
 
 /// The blocks of cells in which any of the formulas is not smooth.
-pub fn rough_cells<const N: usize>(grid: &Grid, formulas: [&Formula; N]) -> Vec<[Range<usize>; 4]> {
+pub fn rough_cells<'a>(grid: &Grid, formulas: impl IntoIterator<Item = &'a Formula>) -> Vec<[Range<usize>; 4]> {
     let lattice = grid.lattice();
     let blocks =
-        formulas.iter().flat_map(|formula| Integrand::new(formula, lattice.sides, false).rough_cells(&lattice));
+        formulas.into_iter().flat_map(|formula| Integrand::new(formula, lattice.sides, false).rough_cells(&lattice));
     blocks.collect()
 }
 
@@ -67,8 +67,7 @@ pub fn beside(grid: &Grid, blocks: &[[Range<usize>; 4]]) -> Vec<bool> {
 impl<'a> Cells<'a> {
     pub fn new(problem: &'a Problem, grid: &'a Grid) -> Self {
         let wall = problem.inside.select(1.0, 0.0);
-        let mut blocks =
-            rough_cells(grid, [&problem.medium.speed, &problem.medium.density, &problem.medium.damping, &wall]);
+        let mut blocks = rough_cells(grid, problem.medium.properties().iter().chain([&wall]));
         blocks.extend(thinner_than(problem, grid, SMALL).iter().map(|detail| cells_around(grid, detail)));
         Self { problem, grid, is_cut: beside(grid, &blocks) }
     }

@@ -1,6 +1,6 @@
 //! What a grid costs in time and memory, and the limits on that.
 
-use super::{Reference, forcing, grid, layer};
+use super::{Reference, clock, forcing, grid, layer, mechanisms, steady};
 use crate::error::{Error, Result};
 use crate::formula::TIME;
 use crate::problem::time_and_memory;
@@ -10,6 +10,12 @@ const MAX_UPDATES: f64 = 2e12;
 const MAX_SIGNAL_VALUES: f64 = 5e8;
 /// Updates of a plain node for the finest grid, by dimension, while the result can be relied on.
 const BUDGETS: [f64; 3] = [5e8, 8e9, 1.6e10];
+/// By dimension, how many times the budget is spent while the result is unreliable.
+const PERSEVERANCE: [f64; 3] = [40.0, 8.0, 8.0];
+/// Whatever the budget, a steady wave gets this many times its likely periods to settle.
+const PATIENCE: f64 = 2.0;
+/// Beyond that it gets at most so many. Each is read and kept, however small the grid.
+const MAX_PERIODS: f64 = 2e4;
 /// Floating-point operations of a dense matrix product, on the two cores that give the rates in `seconds`.
 const OPERATIONS_A_SECOND: f64 = 5e10;
 
@@ -22,7 +28,9 @@ pub struct Cost {
 impl Reference<'_> {
     pub(super) fn check_limits(&self) -> Result<()> {
         let least = self.least_refinement();
-        let (nodes, updates) = self.size(least);
+        let spans = self.likely_spans();
+        let nodes = self.size(least).0;
+        let updates = spans * self.size(least).1;
         if self.is_within_limits() {
             return Ok(());
         }
@@ -31,7 +39,8 @@ impl Reference<'_> {
             Some(_) => ("domain", "shrink it, or lower the frequencies"),
         };
         // A grid that is larger still cannot even be laid out.
-        let cost = if nodes < 1e15 { time_and_memory(self.seconds(least), self.bytes(least)) } else { "years".into() };
+        let cost =
+            if nodes < 1e15 { time_and_memory(self.seconds(least, spans), self.bytes(least)) } else { "years".into() };
         let needs =
             format!("{nodes:.1e} nodes, {updates:.1e} updates and {:.1e} values of signals", self.signal_values(least));
         let limits = format!("{MAX_NODES:e}, {MAX_UPDATES:e} and {MAX_SIGNAL_VALUES:e}");
@@ -43,19 +52,41 @@ impl Reference<'_> {
 
     fn is_within_limits(&self) -> bool {
         let least = self.least_refinement();
-        self.fits_in_memory(least) && self.size(least).1 <= MAX_UPDATES
+        self.fits_in_memory(least) && self.likely_spans() * self.size(least).1 <= MAX_UPDATES
     }
 
     /// Whether the fewest grids that give an estimate are within the limits and the allowance.
     pub(super) fn is_affordable(&self) -> bool {
-        self.is_within_limits() && self.affords(self.least_refinement(), f64::INFINITY)
+        self.is_within_limits() && self.is_allowed(self.least_refinement(), self.likely_spans())
     }
 
-    /// Whether refinement may go on to this grid, at so many times the usual budget.
-    pub(super) fn affords(&self, refinement: f64, budgets: f64) -> bool {
-        self.fits_in_memory(refinement)
-            && self.work(refinement) <= budgets * BUDGETS[self.problem.dimensions - 1]
-            && self.seconds(refinement) * OPERATIONS_A_SECOND <= self.allowance
+    fn is_allowed(&self, refinement: f64, spans: f64) -> bool {
+        self.seconds(refinement, spans) * OPERATIONS_A_SECOND <= self.allowance
+    }
+
+    /// Whether refinement may go on to this grid, for so many time spans.
+    pub(super) fn affords(&self, refinement: f64, spans: f64, is_unreliable: bool) -> bool {
+        let dimension = self.problem.dimensions - 1;
+        let budget = BUDGETS[dimension] * if is_unreliable { PERSEVERANCE[dimension] } else { 1.0 };
+        self.fits_in_memory(refinement) && spans * self.work(refinement) <= budget && self.is_allowed(refinement, spans)
+    }
+
+    /// Whether a steady wave may go on for so many periods. A coarse grid gains nothing from more than the finest gets.
+    pub(super) fn affords_periods(&self, refinement: f64, periods: f64, is_unreliable: bool) -> bool {
+        let finest = refinement.max(self.least_refinement());
+        let is_usual = periods <= PATIENCE * self.likely_spans() && self.is_allowed(finest, periods);
+        is_usual || periods <= MAX_PERIODS && self.affords(finest, periods, is_unreliable)
+    }
+
+    /// The time spans in which a wave crosses the box from corner to corner.
+    pub(super) fn crossing(&self) -> f64 {
+        let lengths = (0..self.problem.dimensions).map(|axis| grid::length(self.problem, axis));
+        lengths.fold(0.0, f64::hypot) / (self.slowest * self.problem.extent[TIME])
+    }
+
+    /// The time spans that a grid is likely to take. A steady wave in the open settles in about two crossings.
+    pub(super) fn likely_spans(&self) -> f64 {
+        if self.problem.frame.is_steady { 2.0 * steady::fewest_periods(self.crossing()) } else { 1.0 }
     }
 
     fn fits_in_memory(&self, refinement: f64) -> bool {
@@ -71,51 +102,55 @@ impl Reference<'_> {
     fn signal_values(&self, refinement: f64) -> f64 {
         let problem = self.problem;
         let (nodes, updates) = self.size(refinement);
+        let spans = if problem.frame.is_steady { clock::RAMP as f64 + 1.0 } else { 1.0 };
         let formulas =
             problem.boundaries().filter_map(|(_, boundary)| boundary.drive()).chain([&problem.sources.volume]);
         let signals: usize = formulas.filter_map(|formula| Some(formula.separated()?.len())).sum();
-        (signals + problem.sources.points.len() + 4) as f64 * updates / nodes
+        (signals + problem.sources.points.len() + problem.sources.bowls.len() + 4) as f64 * spans * updates / nodes
     }
 
     pub fn cost(&self) -> Cost {
+        let spans = self.likely_spans();
         let [least, most] = match self.tolerance {
             None => [self.least_refinement(); 2],
             Some(_) => {
-                let is_last = |refinement: &f64| !self.affords(2.0 * refinement, 1.0);
+                let is_last = |refinement: &f64| !self.affords(2.0 * refinement, spans, false);
                 [
                     self.least_refinement(),
                     (2..).map(|power| 2f64.powi(power)).find(is_last).expect("grids grow without end"),
                 ]
             }
         };
-        let each = |of: fn(&Self, f64) -> f64| [least, most].map(|refinement| of(self, refinement));
-        Cost { seconds: each(Self::seconds), bytes: each(Self::bytes) }
+        let seconds = [least, most].map(|refinement| self.seconds(refinement, spans));
+        Cost { seconds, bytes: [least, most].map(|refinement| self.bytes(refinement)) }
     }
 
     /// From rates measured on two cores of a server, with the coarser grids that come first.
-    fn seconds(&self, refinement: f64) -> f64 {
+    fn seconds(&self, refinement: f64, spans: f64) -> f64 {
         const UPDATES_A_SECOND: f64 = 2e9;
         const NODES_SET_UP_A_SECOND: f64 = 3e6;
-        self.work(refinement) / UPDATES_A_SECOND + self.size(refinement).0 / NODES_SET_UP_A_SECOND
+        spans * self.work(refinement) / UPDATES_A_SECOND + self.size(refinement).0 / NODES_SET_UP_A_SECOND
     }
 
-    /// A node holds a coupling to each neighbour, and about fourteen other numbers.
+    /// A node holds a coupling to each neighbour, and two numbers for each mechanism, and about fourteen others.
     fn bytes(&self, refinement: f64) -> f64 {
-        let of_nodes = (self.problem.dimensions * self.order + 14) as f64 * self.grid(refinement).size as f64;
+        let of_node = self.problem.dimensions * self.order + 2 * mechanisms::rates(self.problem).len() + 14;
+        let of_nodes = of_node as f64 * self.grid(refinement).size as f64;
         8.0 * (of_nodes + self.signal_values(refinement))
     }
 
-    /// The time of the grid that is `refinement` times finer, in updates of a plain node.
+    /// The time that one span takes on the grid that is `refinement` times finer, in updates of a plain node.
     fn work(&self, refinement: f64) -> f64 {
         let (nodes, updates) = self.size(refinement);
         let grid = self.grid(refinement);
         let in_layers: f64 =
             grid.lines.iter().map(|line| (line.layers[0] + line.layers[1]) as f64 / line.cells as f64).sum();
-        let per_node = forcing::cost(self.problem) * (self.order / 2) as f64 + layer::COST * in_layers;
+        let relaxing = mechanisms::rates(self.problem).len() as f64;
+        let per_node = relaxing + forcing::cost(self.problem) * (self.order / 2) as f64 + layer::COST * in_layers;
         updates * per_node * grid.size as f64 / nodes
     }
 
-    /// The nodes, and about the node updates, of the grid that is `refinement` times finer.
+    /// The nodes, and about the node updates in one span, of the grid that is `refinement` times finer.
     pub(super) fn size(&self, refinement: f64) -> (f64, f64) {
         let cells = || self.cells.iter().map(|&count| count as f64 * refinement);
         let nodes: f64 = cells().map(|count| count + 1.0).product();

@@ -5,6 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::cells::samples;
+use super::clock::Clock;
 use super::leapfrog::Strip;
 use super::loads::Beyond;
 use super::stencil::Stencil;
@@ -12,7 +13,7 @@ use super::support::Bundle;
 use super::update::within;
 use crate::formula::{Formula, Point, Program, TIME};
 use crate::norms::peak;
-use crate::problem::{Place, PointSource, Problem};
+use crate::problem::{Bowl, Place, PlaneWave, PointSource, Problem};
 use crate::sampling::sobol;
 use crate::simd::add_scaled;
 
@@ -21,13 +22,6 @@ pub enum Forcing {
     Separated(Vec<(Sparse, Vec<f64>)>),
     /// In order of the nodes' slots.
     Mixed { program: Program, points: Vec<Point>, nodes: Vec<(usize, f64)>, bundle: Bundle, negligible: f64 },
-}
-
-/// The levels of time of one solve.
-#[derive(Clone, Copy)]
-pub struct Clock {
-    pub dt: f64,
-    pub steps: usize,
 }
 
 /// The nodes that a formula acts on.
@@ -81,15 +75,15 @@ fn negligible(values: &[f64]) -> f64 {
 /// The time of a node update with the problem's source, as a multiple of one without.
 pub fn cost(problem: &Problem) -> f64 {
     match problem.sources.volume.separated() {
-        Some(_) => 1.0,
-        None => problem.sources.volume.program().cost(),
+        None if !problem.frame.is_steady => problem.sources.volume.program().cost(),
+        _ => 1.0,
     }
 }
 
 impl Forcing {
     pub fn new(formula: &Formula, stencil: &Stencil, target: &Target, clock: Clock) -> Self {
         let formula = stencil.problem.frame.nudged(formula.clone(), &[TIME]);
-        let Some(pairs) = formula.separated() else { return Self::mixed(&formula, stencil, target) };
+        let Some(pairs) = clock.terms(&formula) else { return Self::mixed(&formula, stencil, target) };
         let slots: Vec<usize> = target.nodes.iter().map(|node| node.0).collect();
         let term = |(shape, signal): &(Formula, Formula)| {
             let means = match target.place {
@@ -103,8 +97,7 @@ impl Forcing {
             if shape.runs.is_empty() {
                 return None;
             }
-            let times: Vec<Point> = (0..=clock.steps).map(|level| [0.0, 0.0, 0.0, level as f64 * clock.dt]).collect();
-            Some((shape, if target.is_force { stencil.step_means(signal, clock) } else { signal.values(&times) }))
+            Some((shape, if target.is_force { stencil.step_means(signal, clock) } else { clock.tabulate(signal) }))
         };
         Self::Separated(pairs.iter().filter_map(term).collect())
     }
@@ -117,6 +110,26 @@ impl Forcing {
             (shape, stencil.step_means(&point.flux(stencil.problem), clock))
         };
         Self::Separated(stencil.problem.sources.points.par_iter().map(term).collect())
+    }
+
+    /// Likewise its bowls, whose force is the time derivative of this.
+    pub fn of_bowls(stencil: &Stencil, clock: Clock, gain: impl Fn(usize) -> f64 + Sync) -> Self {
+        let term = |bowl: &Bowl| {
+            let forces = stencil.bowl_forces(bowl).into_iter();
+            let shape = Sparse::new(forces.map(|(slot, force)| (slot, force * gain(slot))).collect());
+            (shape, clock.tabulate(&bowl.signal))
+        };
+        Self::Separated(stencil.problem.sources.bowls.par_iter().map(term).collect())
+    }
+
+    /// Likewise a plane wave.
+    pub fn of_wave(wave: &PlaneWave, stencil: &Stencil, clock: Clock, gain: impl Fn(usize) -> f64) -> Self {
+        let links = stencil.incident_links(wave, clock.dt);
+        let nodes: Vec<(usize, f64)> = links.iter().map(|link| (link.slot, link.weight * gain(link.slot))).collect();
+        let points: Vec<Point> = links.iter().map(|link| link.point).collect();
+        // As on a wall, each node reads the formula at a point of its own.
+        let target = Target { place: Place::Wall, nodes: &nodes, points: &points, is_force: false };
+        Self::new(&wave.field(), stencil, &target, clock)
     }
 
     /// If the formula jumps in space, as at the rim of a focused piston, each node takes several samples of its cell.
@@ -148,8 +161,9 @@ impl Forcing {
     }
 
     /// `scale` times the values at one `level`.
-    pub fn at(&self, level: usize, dt: f64, scale: f64) -> Force<'_> {
-        let mut force = Force { forcing: self, level, t: level as f64 * dt, scale, support: Vec::new() };
+    pub fn at(&self, level: usize, clock: Clock, scale: f64) -> Force<'_> {
+        let mut force =
+            Force { forcing: self, entry: clock.entry(level), t: level as f64 * clock.dt, scale, support: Vec::new() };
         if let Self::Mixed { program, bundle, negligible, .. } = self {
             bundle.find(program, force.t, *negligible, &mut force.support);
         }
@@ -164,7 +178,8 @@ impl Forcing {
 /// A forcing at one time.
 pub struct Force<'a> {
     forcing: &'a Forcing,
-    level: usize,
+    /// In the tables of a separated one.
+    entry: usize,
     t: f64,
     scale: f64,
     /// The nodes at which a mixed one matters.
@@ -175,8 +190,8 @@ impl Force<'_> {
     pub fn add_to(&self, field: &mut Strip<&mut [f64]>) {
         match self.forcing {
             Forcing::Separated(terms) => {
-                let sounding = terms.iter().filter(|(_, signal)| signal[self.level] != 0.0);
-                sounding.for_each(|(shape, signal)| shape.add_to(field, self.scale * signal[self.level]));
+                let sounding = terms.iter().filter(|(_, signal)| signal[self.entry] != 0.0);
+                sounding.for_each(|(shape, signal)| shape.add_to(field, self.scale * signal[self.entry]));
             }
             Forcing::Mixed { program, points, nodes, .. } => {
                 let Range { start, end } = within(nodes, |node| node.0, field);

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::leapfrog::Strip;
 use super::stencil::Stencil;
-use crate::problem::{Boundary, Problem};
+use crate::problem::Boundary;
 
 /// Cubic interpolation reaches this many steps along the axes beyond a wall, for each dimension.
 const RINGS: usize = 2;
@@ -22,11 +22,12 @@ pub fn fill<'a>(ghosts: impl IntoIterator<Item = &'a Ghost>, field: &mut Strip<&
     }
 }
 
-/// The field is odd about a flat face where it is 0, and even where its slope is.
-pub fn mirror_sign(problem: &Problem, face: usize) -> Option<f64> {
+/// The field is odd about a flat face where it is 0, and even where its slope is, as at the far side of a layer.
+pub fn mirror_sign(Stencil { problem, grid, .. }: &Stencil, face: usize) -> Option<f64> {
     let radial = face < 2 && problem.radius.is_some();
     match &problem.faces[face].boundary {
         Boundary::Robin { a, b, value } if a * b == 0.0 && value.is_zero() && !radial => Some(b - a),
+        Boundary::Absorbing if grid.lines[face / 2].layers[face % 2] > 0 => Some(1.0),
         _ => None,
     }
 }
@@ -38,8 +39,8 @@ pub fn list(stencil: &Stencil) -> Vec<Ghost> {
         ghosts.par_extend((0..grid.size).into_par_iter().filter_map(|slot| {
             let (source, sign) = match grid.node(slot, axis) {
                 node if line.periodic && !(0..last).contains(&node) => (node.rem_euclid(last), 1.0),
-                node if node < 0 => (-node, mirror_sign(stencil.problem, 2 * axis)?),
-                node if node > last => (2 * last - node, mirror_sign(stencil.problem, 2 * axis + 1)?),
+                node if node < 0 => (-node, mirror_sign(stencil, 2 * axis)?),
+                node if node > last => (2 * last - node, mirror_sign(stencil, 2 * axis + 1)?),
                 _ => return None,
             };
             Some(Ghost { slot, sources: vec![(grid.step(slot, axis, source - grid.node(slot, axis)), sign)] })

@@ -30,13 +30,8 @@ pub struct Line {
     pub periodic: bool,
 }
 
-/// In 1D the grid covers any padding, and needs no layers. Otherwise it leaves the padding to the network.
-fn ends(problem: &Problem, axis: usize) -> [f64; 2] {
-    if problem.dimensions == 1 { [0.0, problem.extent[0]] } else { problem.frame.view(axis) }
-}
-
 pub fn length(problem: &Problem, axis: usize) -> f64 {
-    let [low, high] = ends(problem, axis);
+    let [low, high] = problem.frame.view(axis);
     high - low
 }
 
@@ -81,19 +76,12 @@ impl Grid {
         for (axis, &inner) in cells.iter().enumerate() {
             let boundary = |side: usize| &problem.faces[2 * axis + side].boundary;
             let spacing = length(problem, axis) / inner as f64;
-            let absorbs = |side: usize| problem.dimensions > 1 && matches!(boundary(side), Boundary::Absorbing);
-            let mut layers = [0, 1]
-                .map(|side| if absorbs(side) { super::layer::cells(problem, 2 * axis + side, spacing) } else { 0 });
-            if let Some(radius) = problem.radius.as_ref().filter(|_| axis == 0) {
-                // An inner layer stops short of the axis.
-                layers[0] =
-                    layers[0].min((radius.value([ends(problem, 0)[0], 0.0, 0.0, 0.0]) / spacing - 1.0) as usize);
-            }
+            let layers = [0, 1].map(|side| super::layer::cells(problem, 2 * axis + side, spacing, reach));
             let cells = inner + layers[0] + layers[1];
             lines.push(Line {
                 cells,
                 layers,
-                ends: ends(problem, axis),
+                ends: problem.frame.view(axis),
                 spacing,
                 stride: size,
                 periodic: matches!(boundary(0), Boundary::Periodic),
@@ -139,6 +127,11 @@ impl Grid {
     pub fn share_in_box(&self, slot: usize) -> f64 {
         let layered = self.lines.iter().enumerate().filter(|(_, line)| line.layers != [0; 2]);
         layered.map(|(axis, line)| (0.5 - line.depth(self.node(slot, axis) as f64).0).clamp(0.0, 1.0)).product()
+    }
+
+    /// Whether a layer acts on `slot` along `axis`. Its first cells, as many as the stencil reaches, are plain.
+    pub fn is_stretched(&self, slot: usize, axis: usize) -> bool {
+        self.lines[axis].depth(self.node(slot, axis) as f64).0 >= self.reach as f64
     }
 
     /// The slot that lies `nodes` further along `axis`.

@@ -1,17 +1,20 @@
-//! Perfectly matched layers behind absorbing faces, in two and three dimensions.
+//! Perfectly matched layers behind absorbing faces, wherever a simple condition would echo.
 //!
 //! In a layer ∂ₓ becomes ∂ₓ/s with s = 1 + σ/iω, so a wave enters at any angle without an echo and dies away.
 //! Dividing f by s adds a memory m with ṁ = −σ(m + f). A radius is stretched likewise, by ∫σ dr / r.
+//! A layer has the stencil's own order, and starts with as many plain cells as that reaches.
 
 use std::ops::Range;
 
-use rayon::prelude::*;
+use pulp::Simd;
 
-use super::grid::{self, Line};
+use super::grid::{self, Grid, Line};
 use super::leapfrog::Strip;
+use super::order::flux_weights;
 use super::stencil::Stencil;
-use crate::formula::TIME;
+use crate::formula::{Formula, TIME};
 use crate::problem::{Boundary, Problem};
+use crate::simd::{Lanes, Sweep};
 
 /// Straight there and back, the amplitude falls by at least e to the power of minus this.
 const ATTENUATION: f64 = 20.0;
@@ -25,9 +28,11 @@ const LEAST_DEPTH: f64 = 0.02;
 const LEAST_COSINE: f64 = 0.09;
 /// Beyond this depth it only grows stronger, and refining the grid shows what that costs.
 const MOST_DEPTH: f64 = 0.25;
+/// A steady wave between two walls runs on for ever. It counts as so many lengths of the box.
+const STEADY_RUN: f64 = 4.0;
 
 /// The time that a node of a layer adds to a step, in updates of a plain node.
-pub const COST: f64 = 10.0;
+pub const COST: f64 = 4.0;
 
 /// How far a wave can run along a face. One wall doubles that, and between two it goes on for the whole time span.
 fn run_along(problem: &Problem, face: usize) -> f64 {
@@ -37,13 +42,28 @@ fn run_along(problem: &Problem, face: usize) -> f64 {
         2.0 * grid::length(problem, axis) / open as f64
     };
     let across = (0..problem.dimensions).filter(|axis| *axis != face / 2);
-    across.map(run).fold(0.0, f64::hypot).min(problem.extent[TIME])
+    across.map(run).fold(0.0, f64::hypot).min(if problem.frame.is_steady { STEADY_RUN } else { problem.extent[TIME] })
 }
 
-/// The cells of the layer behind `face`.
-pub fn cells(problem: &Problem, face: usize, spacing: f64) -> usize {
+/// In 1D u_t + c·∂u/∂n = 0 is exact, unless the medium is lossy there or a plane wave comes in.
+fn is_needed(problem: &Problem, face: usize) -> bool {
+    let medium = &problem.medium;
+    let end = [problem.frame.view(0)[face % 2], 0.0, 0.0, 0.0];
+    let mut losses = medium.power_law.iter().map(|law| &law.loss).chain([&medium.damping]);
+    let is_entry = problem.sources.waves.iter().any(|wave| wave.direction[0] * problem.faces[face].outward < 0.0);
+    let is_open = matches!(problem.faces[face].boundary, Boundary::Absorbing);
+    is_open && (problem.dimensions > 1 || is_entry || losses.any(|loss| loss.value(end) > 0.0))
+}
+
+/// The cells of the layer behind `face`, if it has one, with the `reach` plain ones.
+pub fn cells(problem: &Problem, face: usize, spacing: f64, reach: usize) -> usize {
     let depth = 0.5 * (LEAST_COSINE * run_along(problem, face) - problem.faces[face].clearance);
-    EXTRA_CELLS + (depth.clamp(LEAST_DEPTH, MOST_DEPTH) / spacing) as usize
+    let wanted = reach + EXTRA_CELLS + (depth.clamp(LEAST_DEPTH, MOST_DEPTH) / spacing) as usize;
+    // An inner layer stops short of the axis.
+    let radius = problem.radius.as_ref().filter(|_| face == 0);
+    let to_axis = |radius: &Formula| radius.value([problem.frame.view(0)[0], 0.0, 0.0, 0.0]) / spacing - 1.0;
+    let cells = radius.map_or(wanted, |radius| wanted.min(to_axis(radius) as usize));
+    if is_needed(problem, face) && cells > reach { cells } else { 0 }
 }
 
 /// 2∫σ across the layer of this `depth` behind `face`.
@@ -55,85 +75,169 @@ fn attenuation(problem: &Problem, face: usize, depth: f64) -> f64 {
     (GRAZING * secant).min(enough).max(ATTENUATION)
 }
 
+/// σ along one axis. It rises as the square of the depth, and is set for the top speed of 1.
+pub struct Profile<'a> {
+    line: &'a Line,
+    plain_cells: f64,
+    /// On either side: the cells over which σ rises, and its highest value.
+    rises: [(f64, f64); 2],
+}
+
+impl<'a> Profile<'a> {
+    pub fn new(problem: &Problem, grid: &'a Grid, axis: usize) -> Self {
+        let line = &grid.lines[axis];
+        let rise = |side: usize| {
+            let cells = line.layers[side].saturating_sub(grid.reach).max(1) as f64;
+            let thickness = cells * line.spacing;
+            (cells, 1.5 * attenuation(problem, 2 * axis + side, thickness) / thickness)
+        };
+        Self { line, plain_cells: grid.reach as f64, rises: [0, 1].map(rise) }
+    }
+
+    fn sigma(&self, node: f64) -> f64 {
+        let (depth, side) = self.line.depth(node);
+        let (cells, highest) = self.rises[side];
+        highest * ((depth - self.plain_cells).max(0.0) / cells).powi(2)
+    }
+
+    /// ∫σ dx from the box to a node, which is negative on the low side.
+    pub fn integral(&self, node: f64) -> f64 {
+        let (depth, side) = self.line.depth(node);
+        self.sigma(node) * (depth - self.plain_cells).max(0.0) / 3.0 * self.line.spacing * [-1.0, 1.0][side]
+    }
+}
+
+// What the nodes of a layer hold, as rows of their run's block.
+/// Two rows: the conductances of the edges before and after, over the mass and times the update's gain.
+const COUPLINGS: usize = 0;
+/// σ·dt/(1 + σ·dt), which keeps s linear in σ: for those edges, for the node, and for the radius.
+const RATES: [usize; 4] = [2, 3, 4, 8];
+/// Of the slopes along those edges, of the second derivative, and of u_r / r.
+const MEMORIES: [usize; 4] = [5, 6, 7, 9];
+/// The part of the couplings that stands for u_r / r.
+const SPREADING: usize = 10;
+/// The rows of a straight axis, and of a radius.
+const ROWS: [usize; 2] = [8, 11];
+
 /// The layers of one axis, within one slab.
 pub struct Layer {
     stride: usize,
-    nodes: Vec<Node>,
-}
-
-struct Node {
-    slot: usize,
-    /// To the node before and after, times the update's gain.
-    couplings: [f64; 2],
-    /// The part of the couplings that stands for u_r / r.
-    spreading: f64,
-    /// σ·dt/(1 + σ·dt), which keeps s linear in σ, for the edges before and after, for the node, and for the radius.
-    rates: [f64; 4],
-    /// Of the differences along those edges, of the second derivative, and of u_r / r.
-    memories: [f64; 4],
+    is_radial: bool,
+    flux_weights: Vec<f64>,
+    /// Slots in a row, and a block for each such run in turn.
+    runs: Vec<Range<usize>>,
+    blocks: Vec<f64>,
 }
 
 impl Layer {
     /// `gain` is that of the update.
     pub fn all(stencil: &Stencil, slots: Range<usize>, gain: &[f64], dt: f64) -> Vec<Self> {
         let [first, end] = [slots.start, slots.end].map(|slot| stencil.slots.partition_point(|own| *own < slot));
-        let (grid, frame) = (&stencil.grid, &stencil.problem.frame);
-        let layer = |(axis, line): (usize, &Line)| {
-            let thickness = line.layers.map(|cells| cells as f64 * line.spacing);
-            let attenuations = [0, 1].map(|side| attenuation(stencil.problem, 2 * axis + side, thickness[side]));
-            // σ rises as the square of the depth, at the top speed of 1; this is ∫σ and σ.
-            let profile = |node: f64| {
-                let (depth, side) = line.depth(node);
-                let fraction = depth.max(0.0) / line.layers[side] as f64;
-                let sigma = 1.5 * attenuations[side] * fraction * fraction / thickness[side];
-                (sigma * depth / 3.0 * line.spacing * [-1.0, 1.0][side], sigma)
-            };
-            let node = |&slot: &usize| {
-                let place = grid.node(slot, axis) as f64;
-                let couplings =
-                    [-1, 1].map(|side| stencil.couplings[[stencil.neighbour(axis, side), slot]] * gain[slot]);
-                let radial = axis == 0 && stencil.problem.radius.is_some() && !couplings.contains(&0.0);
-                let stretch = if radial {
-                    profile(place).0.max(0.0) / (frame.origin[0] / frame.length + line.coordinate(place))
-                } else {
-                    0.0
-                };
-                let edge =
-                    |side: usize| if couplings[side] == 0.0 { 0.0 } else { profile(place + side as f64 - 0.5).1 };
-                let rates = [edge(0), edge(1), profile(place).1, stretch].map(|sigma| sigma * dt / (1.0 + sigma * dt));
-                Node {
-                    slot,
-                    couplings,
-                    spreading: if radial { 0.5 * (couplings[1] - couplings[0]) } else { 0.0 },
-                    rates,
-                    memories: [0.0; 4],
-                }
-            };
-            let nodes = stencil.slots[first..end]
-                .par_iter()
-                .filter(|&&slot| line.depth(grid.node(slot, axis) as f64).0 >= 0.0)
-                .map(node)
-                .collect();
-            Self { stride: line.stride, nodes }
+        let axes = (0..stencil.grid.lines.len()).filter(|&axis| stencil.grid.lines[axis].layers != [0; 2]);
+        axes.map(|axis| Self::new(stencil, axis, &stencil.slots[first..end], gain, dt)).collect()
+    }
+
+    fn new(stencil: &Stencil, axis: usize, slots: &[usize], gain: &[f64], dt: f64) -> Self {
+        let (grid, problem) = (&stencil.grid, stencil.problem);
+        let profile = Profile::new(problem, grid, axis);
+        let radius = problem.radius.as_ref().filter(|_| axis == 0).map(|radius| radius.value([0.0; 4]));
+        let flux_weights = flux_weights(grid.reach);
+        let node = |&slot: &usize| {
+            let place = grid.node(slot, axis) as f64;
+            // Only the edge on its own side couples a node to the furthest that it reaches.
+            let furthest = |side: isize| stencil.couplings[[stencil.neighbour(axis, side * grid.reach as isize), slot]];
+            let couplings = [-1, 1].map(|side| furthest(side) / flux_weights[grid.reach - 1] * gain[slot]);
+            let edge =
+                |side: usize| if couplings[side] == 0.0 { 0.0 } else { profile.sigma(place + side as f64 - 0.5) };
+            let radius = radius.filter(|_| !couplings.contains(&0.0)).map(|r| r + grid.lines[0].coordinate(place));
+            let stretch = radius.map_or(0.0, |radius| profile.integral(place).max(0.0) / radius);
+            let mut rows = [0.0; ROWS[1]];
+            rows[COUPLINGS..][..2].copy_from_slice(&couplings);
+            rows[SPREADING] = radius.map_or(0.0, |_| 0.5 * (couplings[1] - couplings[0]));
+            for (row, sigma) in RATES.into_iter().zip([edge(0), edge(1), profile.sigma(place), stretch]) {
+                rows[row] = sigma * dt / (1.0 + sigma * dt);
+            }
+            rows
         };
-        grid.lines.iter().enumerate().filter(|(_, line)| line.layers != [0; 2]).map(layer).collect()
+        let stretched: Vec<usize> = slots.iter().copied().filter(|&slot| grid.is_stretched(slot, axis)).collect();
+        let mut runs = Vec::new();
+        let mut blocks = Vec::new();
+        for run in stretched.chunk_by(|a, b| a + 1 == *b) {
+            let nodes: Vec<_> = run.iter().map(node).collect();
+            runs.push(run[0]..run[0] + run.len());
+            (0..ROWS[usize::from(radius.is_some())]).for_each(|row| blocks.extend(nodes.iter().map(|node| node[row])));
+        }
+        Self { stride: grid.lines[axis].stride, is_radial: radius.is_some(), flux_weights, runs, blocks }
     }
 
     /// Adds to `next` what the stretching changes.
     pub fn apply(&mut self, current: &Strip<&[f64]>, next: &mut Strip<&mut [f64]>) {
-        for Node { slot, couplings, spreading, rates, memories } in &mut self.nodes {
-            let (u, own) = (current.values, *slot - current.first);
-            let differences = [u[own] - u[own - self.stride], u[own + self.stride] - u[own]];
-            let mut remember = |index: usize, value: f64| {
-                memories[index] -= rates[index] * (memories[index] + value);
-                memories[index]
+        let margin = self.flux_weights.len() * self.stride;
+        let mut blocks = &mut self.blocks[..];
+        for run in &self.runs {
+            let size = ROWS[usize::from(self.is_radial)] * run.len();
+            let stretch = Stretch {
+                around: &current.values[run.start - margin - current.first..run.end + margin - current.first],
+                next: &mut next.values[run.start - next.first..run.end - next.first],
+                block: blocks.split_off_mut(..size).expect("each run has a block"),
+                stride: self.stride,
+                is_radial: self.is_radial,
+                flux_weights: &self.flux_weights,
             };
-            let edges = [remember(0, differences[0]), remember(1, differences[1])];
-            let stretched = [differences[0] + edges[0], differences[1] + edges[1]];
-            let first = *spreading * (stretched[0] + stretched[1]);
-            let second = couplings[1] * stretched[1] - couplings[0] * stretched[0] - first;
-            next.values[*slot - next.first] +=
-                couplings[1] * edges[1] - couplings[0] * edges[0] + remember(2, second) + remember(3, first);
+            stretch.sweep(run.len());
         }
+    }
+}
+
+/// One run. `around` is u as far as the stencil reaches on either side.
+struct Stretch<'a> {
+    around: &'a [f64],
+    next: &'a mut [f64],
+    block: &'a mut [f64],
+    stride: usize,
+    is_radial: bool,
+    flux_weights: &'a [f64],
+}
+
+impl Stretch<'_> {
+    #[inline(always)]
+    fn row<S: Simd>(&self, simd: S, at: usize, row: usize) -> Lanes<f64, S> {
+        Lanes::load(simd, self.block, row * self.next.len() + at)
+    }
+
+    /// What dividing `value` by s adds to it.
+    #[inline(always)]
+    fn remember<S: Simd>(&mut self, simd: S, at: usize, index: usize, value: Lanes<f64, S>) -> Lanes<f64, S> {
+        let before = self.row(simd, at, MEMORIES[index]);
+        let memory = before - self.row(simd, at, RATES[index]) * (before + value);
+        memory.store(self.block, MEMORIES[index] * self.next.len() + at);
+        memory
+    }
+}
+
+impl Sweep<f64> for Stretch<'_> {
+    #[inline(always)]
+    fn lanes<S: Simd>(&mut self, simd: S, at: usize) {
+        let own = self.flux_weights.len() * self.stride + at;
+        let mut inner = [Lanes::load(simd, self.around, own); 2];
+        let mut slopes = [inner[0].all(0.0); 2];
+        for (index, weight) in self.flux_weights.iter().enumerate() {
+            let offset = (index + 1) * self.stride;
+            let outer = [Lanes::load(simd, self.around, own - offset), Lanes::load(simd, self.around, own + offset)];
+            slopes[0] = (inner[1] - outer[0]).fused(Lanes::splat(simd, *weight), slopes[0]);
+            slopes[1] = (outer[1] - inner[0]).fused(Lanes::splat(simd, *weight), slopes[1]);
+            inner = outer;
+        }
+        let couplings = [self.row(simd, at, COUPLINGS), self.row(simd, at, COUPLINGS + 1)];
+        let edges = [self.remember(simd, at, 0, slopes[0]), self.remember(simd, at, 1, slopes[1])];
+        let stretched = [slopes[0] + edges[0], slopes[1] + edges[1]];
+        let mut second = couplings[1] * stretched[1] - couplings[0] * stretched[0];
+        let mut next = Lanes::load(simd, self.next, at) + (couplings[1] * edges[1] - couplings[0] * edges[0]);
+        if self.is_radial {
+            let first = self.row(simd, at, SPREADING) * (stretched[0] + stretched[1]);
+            second = second - first;
+            next = next + self.remember(simd, at, 3, first);
+        }
+        (next + self.remember(simd, at, 2, second)).store(self.next, at);
     }
 }

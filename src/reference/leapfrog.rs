@@ -5,15 +5,16 @@
 //! goes as far as it can alone, a slab less on either side with each step, and then the seams between them are filled.
 
 use std::ops::Range;
+use std::time::Instant;
 
 use rayon::prelude::*;
 
-use super::forcing::Clock;
+use super::clock::Clock;
 use super::ghosts::{self, Ghost};
 use super::layer::Layer;
+use super::relaxation::Memory;
 use super::stencil::Stencil;
 use super::update::{Moment, Update};
-use crate::simd::add_scaled;
 
 /// Slots in a slab, unless one plane has more.
 const SLAB: usize = 1 << 12;
@@ -32,9 +33,14 @@ pub trait Watcher: Send {
     fn watch(&mut self, level: usize, slab: Strip<&[f64]>);
 }
 
+impl Watcher for () {
+    fn watch(&mut self, _: usize, _: Strip<&[f64]>) {}
+}
+
 struct Slab<'a, W> {
     slots: Range<usize>,
     layers: Vec<Layer>,
+    memory: Option<Memory>,
     ghosts: Vec<&'a Ghost>,
     watcher: &'a mut W,
 }
@@ -45,67 +51,91 @@ struct Region<'a, 'b, W> {
     levels: [Strip<&'b mut [f64]>; 2],
 }
 
-/// Takes the steps, with a watcher for each of `slabs`. Returns the seconds that the steps themselves took.
-/// `between` is called with the steps done whenever all watchers have seen the same levels.
-pub fn run<W: Watcher>(
-    stencil: &Stencil,
-    clock: Clock,
-    slabs: &[Range<usize>],
-    watchers: &mut [W],
-    mut between: impl FnMut(usize, &mut [&mut W]),
-) -> f64 {
-    let Clock { dt, steps } = clock;
-    let mut levels = first_levels(stencil, dt);
-    let mut update = Update::new(stencil, clock);
-    let slab = |(slots, watcher): (&Range<usize>, _)| Slab {
-        slots: slots.clone(),
-        layers: Vec::new(),
-        ghosts: Vec::new(),
-        watcher,
-    };
-    let mut slabs: Vec<Slab<W>> = slabs.iter().zip(watchers).map(slab).collect();
-    for ghost in &stencil.ghosts {
-        let owner = slabs.partition_point(|slab| slab.slots.end <= ghost.slot);
-        slabs[owner].ghosts.push(ghost);
-    }
-    for Slab { slots, watcher, .. } in &mut slabs {
-        watcher.watch(0, Strip { first: slots.start, values: &levels[0][slots.clone()] });
-    }
-    // A region must be wider than the seams that reach into it from both sides.
-    let (count, mut done, mut seconds) = (slabs.len(), 0, 0.0);
-    let regions = if count < 16 { 1 } else { (count / (8 * DEPTH)).clamp(2, REGIONS).next_multiple_of(2) };
-    let deepest = if regions == 1 { DEPTH } else { DEPTH.min(count / regions / 2 - 1) };
-    let seams: Vec<usize> = (1..regions).map(|region| region * count / regions).collect();
-    while done < steps {
-        if done < 2 {
-            update.set_gains(done == 0);
-            slabs
-                .par_iter_mut()
-                .for_each(|slab| slab.layers = Layer::all(stencil, slab.slots.clone(), &update.gain, dt));
+/// A field on its way through time.
+pub struct Leapfrog<'a, W> {
+    stencil: &'a Stencil<'a>,
+    update: Update<'a>,
+    dt: f64,
+    /// The last even level and the last odd one.
+    levels: [Vec<f64>; 2],
+    slabs: Vec<Slab<'a, W>>,
+    done: usize,
+    /// What the steps themselves have taken.
+    pub seconds: f64,
+}
+
+impl<'a, W: Watcher> Leapfrog<'a, W> {
+    /// At level 0, with a watcher for each of `slabs`.
+    pub fn new(stencil: &'a Stencil, clock: Clock, slabs: &[Range<usize>], watchers: &'a mut [W]) -> Self {
+        let update = Update::new(stencil, clock);
+        let levels = first_levels(stencil, &update, clock.dt);
+        let slab = |(slots, watcher): (&Range<usize>, _)| Slab {
+            slots: slots.clone(),
+            layers: Vec::new(),
+            memory: stencil.relaxation.memory(slots.clone(), clock.dt, |slot| update.gain_at(slot, false)),
+            ghosts: Vec::new(),
+            watcher,
+        };
+        let mut slabs: Vec<Slab<W>> = slabs.iter().zip(watchers).map(slab).collect();
+        for ghost in &stencil.ghosts {
+            let owner = slabs.partition_point(|slab| slab.slots.end <= ghost.slot);
+            slabs[owner].ghosts.push(ghost);
         }
-        let (depth, started) = (if done == 0 { 1 } else { deepest.min(steps - done) }, std::time::Instant::now());
-        let moments: Vec<Moment> = (done..done + depth).map(|step| update.moment(step)).collect();
-        let ends: Vec<usize> = [&[0], &seams[..], &[count]].concat();
-        let mut alone = Region::all(&mut slabs, &mut levels, ends.windows(2).map(|ends| ends[0]..ends[1]));
+        for Slab { slots, watcher, .. } in &mut slabs {
+            watcher.watch(0, Strip { first: slots.start, values: &levels[0][slots.clone()] });
+        }
+        Self { stencil, update, dt: clock.dt, levels, slabs, done: 0, seconds: 0.0 }
+    }
+
+    /// The newest level, and the one before.
+    pub fn levels(&self) -> [&[f64]; 2] {
+        [0, 1].map(|age| &self.levels[(self.done + age) % 2][..])
+    }
+
+    /// Takes so many more steps. `between` is called with all steps done whenever all watchers have seen the same levels.
+    pub fn advance(&mut self, steps: usize, mut between: impl FnMut(usize, &mut [&mut W])) {
+        // A region must be wider than the seams that reach into it from both sides.
+        let count = self.slabs.len();
+        let regions = if count < 16 { 1 } else { (count / (8 * DEPTH)).clamp(2, REGIONS).next_multiple_of(2) };
+        let deepest = if regions == 1 { DEPTH } else { DEPTH.min(count / regions / 2 - 1) };
+        let seams: Vec<usize> = (1..regions).map(|region| region * count / regions).collect();
+        let end = self.done + steps;
+        while self.done < end {
+            if self.done < 2 {
+                self.update.set_gains(self.done == 0);
+                let layers = |slots: Range<usize>| Layer::all(self.stencil, slots, &self.update.gain, self.dt);
+                self.slabs.par_iter_mut().for_each(|slab| slab.layers = layers(slab.slots.clone()));
+            }
+            let started = Instant::now();
+            self.pass(if self.done == 0 { 1 } else { deepest.min(end - self.done) }, &seams);
+            self.seconds += started.elapsed().as_secs_f64();
+            between(self.done, &mut self.slabs.iter_mut().map(|slab| &mut *slab.watcher).collect::<Vec<_>>());
+        }
+    }
+
+    /// Takes `depth` steps in one pass over the grid.
+    fn pass(&mut self, depth: usize, seams: &[usize]) {
+        let Self { update, levels, slabs, done, .. } = self;
+        let moments: Vec<Moment> = (*done..*done + depth).map(|step| update.moment(step)).collect();
+        let ends: Vec<usize> = [&[0], seams, &[slabs.len()]].concat();
+        let mut alone = Region::all(slabs, levels, ends.windows(2).map(|ends| ends[0]..ends[1]));
         alone.par_iter_mut().with_max_len(1).enumerate().for_each(|(index, region)| {
             let length = region.slabs.len();
-            let [before, after] = [index > 0, index + 1 < regions].map(usize::from);
-            region.advance(&update, &moments, |lag| before * (lag + 1)..length - after * (lag + 1));
+            let [before, after] = [index > 0, index < seams.len()].map(usize::from);
+            region.advance(update, &moments, |lag| before * (lag + 1)..length - after * (lag + 1));
         });
-        let mut at_seams =
-            Region::all(&mut slabs, &mut levels, seams.iter().map(|seam| seam - depth - 1..seam + depth + 1));
+        let mut at_seams = Region::all(slabs, levels, seams.iter().map(|seam| seam - depth - 1..seam + depth + 1));
         at_seams
             .par_iter_mut()
             .with_max_len(1)
-            .for_each(|region| region.advance(&update, &moments, |lag| depth - lag..depth + lag + 2));
-        (done, seconds) = (done + depth, seconds + started.elapsed().as_secs_f64());
-        between(done, &mut slabs.iter_mut().map(|slab| &mut *slab.watcher).collect::<Vec<_>>());
+            .for_each(|region| region.advance(update, &moments, |lag| depth - lag..depth + lag + 2));
+        *done += depth;
     }
-    seconds
 }
 
-/// Level 0, and the level that a steady velocity would put before it.
-fn first_levels(stencil: &Stencil, dt: f64) -> [Vec<f64>; 2] {
+/// Level 0, and the level that a steady velocity would put before it. In a medium that relaxes, the initial velocity is
+/// an impulse, as from a source at the start.
+fn first_levels(stencil: &Stencil, update: &Update, dt: f64) -> [Vec<f64>; 2] {
     let (grid, problem) = (&stencil.grid, stencil.problem);
     let values = grid.either_side(&problem.sources.initial_value, &stencil.slots);
     // A node that owns a sliver of the domain lies outside it, where the formula need not hold.
@@ -113,7 +143,8 @@ fn first_levels(stencil: &Stencil, dt: f64) -> [Vec<f64>; 2] {
     let now = grid.by_slot(&stencil.slots, |index, _| Some(values[index]).filter(holds)).to_vec();
     let mut before = now.clone();
     if !problem.sources.initial_velocity.is_zero() {
-        add_scaled(&mut before, -dt, &stencil.initial_velocities(dt));
+        let velocities = stencil.initial_velocities(dt);
+        before.iter_mut().enumerate().for_each(|(slot, u)| *u -= dt * velocities[slot] / update.inertia(slot));
     }
     let mut levels = [now, before];
     ghosts::fill(&stencil.ghosts, &mut Strip { first: 0, values: &mut levels[0] });
@@ -169,14 +200,16 @@ impl<'a, 'b, W: Watcher> Region<'a, 'b, W> {
             for (lag, moment) in
                 moments.iter().enumerate().take(front + 1).filter(|(lag, _)| active(*lag).contains(&(front - lag)))
             {
-                let (Slab { slots, layers, ghosts, watcher }, [even, odd]) =
+                let (Slab { slots, layers, memory, ghosts, watcher }, [even, odd]) =
                     (&mut self.slabs[front - lag], &mut self.levels);
                 let (current, next) = if moment.step % 2 == 0 { (even, odd) } else { (odd, even) };
                 let current = Strip { first: current.first, values: &*current.values };
                 let mut next = Strip { first: next.first, values: &mut *next.values }.take(slots.clone());
                 update.propagate(&current, &mut next);
                 layers.iter_mut().for_each(|layer| layer.apply(&current, &mut next));
+                memory.iter().for_each(|memory| memory.apply(&mut next));
                 update.drive(&current, &mut next, moment);
+                memory.iter_mut().for_each(|memory| memory.remember(&current, &next));
                 ghosts::fill(ghosts.iter().copied(), &mut next);
                 watcher.watch(moment.step + 1, Strip { first: next.first, values: next.values });
             }

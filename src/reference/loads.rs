@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use super::forcing::Clock;
+use super::clock::Clock;
 use super::ghosts;
 use super::leapfrog::Strip;
 use super::quadrature::{Index, Integrand, Lattice, indices};
@@ -83,7 +83,9 @@ impl Stencil<'_> {
     /// Only a rough velocity holds that mode, and 1 + dt²·L/4 removes it.
     pub fn initial_velocities(&self, dt: f64) -> Vec<f64> {
         let (formula, grid) = (&self.problem.sources.initial_velocity, &self.grid);
-        let means = self.means(formula, Place::Interior, &self.slots, Beyond::Continued);
+        // In 1D nothing comes in through an open end. In more dimensions a plane wave may run along the face.
+        let beyond = if grid.lines.len() == 1 { Beyond::Zero } else { Beyond::Continued };
+        let means = self.means(formula, Place::Interior, &self.slots, beyond);
         // A node that owns a sliver of the domain lies outside it, where the formula need not hold.
         let holds = |mean: &f64| self.problem.wall.is_none() || mean.is_finite();
         let mut velocities = grid.by_slot(&self.slots, |index, _| Some(means[index]).filter(holds)).to_vec();
@@ -110,7 +112,9 @@ impl Stencil<'_> {
 
     /// A force's signal at each level, as its mean under the hat over the two steps beside it. That is what
     /// u⁺ − 2u + u⁻ is of u_tt, so a pulse within one step still gives its whole impulse, at the right time.
-    pub fn step_means(&self, signal: &Formula, Clock { dt, steps }: Clock) -> Vec<f64> {
+    /// The clock of a steady wave is exact with plain values.
+    pub fn step_means(&self, signal: &Formula, clock: Clock) -> Vec<f64> {
+        let Clock { dt, steps, frequency: None } = clock else { return clock.tabulate(signal) };
         let sides = from_fn(|axis| Interval(0.0, if axis == TIME { steps as f64 * dt } else { 0.0 }));
         let lattice = Lattice { sides, cells: [0, 0, 0, steps] };
         let mut means = vec![0.0; steps + 1];

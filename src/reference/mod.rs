@@ -1,24 +1,32 @@
 //! The leapfrog solver that runs are scored against. It picks its grid by refinement, and estimates its own error.
 
+mod bowl;
 mod cells;
+mod clock;
 mod conductivity;
 mod cost;
 mod crest;
+mod filter;
 mod forcing;
 mod ghosts;
 mod grid;
+mod incident;
 mod layer;
 mod leapfrog;
 mod loads;
+mod mechanisms;
 #[cfg(test)]
 mod narrow_tests;
+mod one_grid;
 mod order;
 mod patches;
 mod point;
 mod probe;
 mod quadrature;
 mod refine;
+mod relaxation;
 mod resolution;
+mod steady;
 mod stencil;
 mod support;
 #[cfg(test)]
@@ -29,14 +37,11 @@ use std::cell::OnceCell;
 use std::f64::consts::TAU;
 
 use crate::config::schema;
-use crate::error::{Error, Result, require};
-use crate::formula::{Point, TIME};
+use crate::error::{Result, require};
+use crate::formula::Point;
 use crate::problem::{Place, Problem};
 pub use cost::Cost;
-use crest::Crest;
-use forcing::Clock;
 use grid::Grid;
-use probe::Probes;
 pub use refine::Purpose;
 use stencil::Stencil;
 
@@ -69,6 +74,12 @@ pub struct Solution {
     pub unresolved: Vec<String>,
     /// What else the user should know.
     pub notes: Vec<String>,
+    /// The relative error that the start of a steady wave has left.
+    transient: f64,
+    /// Likewise that of the fit to a power law.
+    misfit: f64,
+    /// The time spans that were stepped through: 1, or the periods of a steady wave.
+    spans: f64,
     /// How many times finer the grid is than the first.
     refinement: f64,
     /// Of the cells, and then the step.
@@ -88,6 +99,8 @@ pub struct Reference<'a> {
     order: usize,
     /// `None` if the user chose the grid.
     tolerance: Option<f64>,
+    /// The speed of the slowest waves that matter.
+    slowest: f64,
     /// The most that refinement may spend, in operations of a matrix product.
     allowance: f64,
     /// That of `cells`, which several questions need.
@@ -124,6 +137,7 @@ impl<'a> Reference<'a> {
         let wavelength = TAU * slowest / problem.spectrum.top;
         // The top speed sets the step, so where waves are far slower nearly all their error comes from the cells.
         let is_dispersive = typed.cells.is_none() && problem.dimensions > 1 && slowest < 0.5 && wavelength < 1.0 / 20.0;
+        let is_dispersive = is_dispersive || typed.cells.is_none() && problem.frame.is_steady;
         let order = typed.order.unwrap_or(if is_dispersive { 8 } else { 2 });
         require([2, 4, 6, 8].contains(&order), "reference.order", "choose from 2, 4, 6 and 8")?;
         // Cubic cells, a few to the shortest wavelength.
@@ -144,6 +158,7 @@ impl<'a> Reference<'a> {
             steps: typed.steps,
             order,
             tolerance: typed.cells.is_none().then_some(tolerance),
+            slowest,
             allowance: f64::INFINITY,
             stencil: OnceCell::new(),
             progress: Box::new(|_, _, _| {}),
@@ -160,7 +175,7 @@ impl<'a> Reference<'a> {
 
     /// The nodes along each axis, if the user chose the grid.
     pub fn chosen_nodes(&self) -> Option<Vec<usize>> {
-        let steps = || self.steps.unwrap_or_else(|| self.chosen_stencil().fewest_steps().max(FEWEST));
+        let steps = || self.steps.unwrap_or_else(|| self.fewest_steps(self.chosen_stencil()));
         self.tolerance.is_none().then(|| self.cells.iter().chain([&steps()]).map(|count| count + 1).collect())
     }
 
@@ -185,8 +200,9 @@ impl<'a> Reference<'a> {
         self.stencil.get_or_init(|| self.stencil(1.0))
     }
 
+    /// In the time span.
     fn steps_on(&self, stencil: &Stencil, refinement: f64) -> Result<usize> {
-        let fewest = stencil.fewest_steps().max(FEWEST);
+        let fewest = self.fewest_steps(stencil);
         let steps = self.steps.map_or(fewest, |steps| (steps as f64 * refinement) as usize);
         let message = format!(
             "{steps} steps are unstable on this grid (the CFL condition); use {fewest} or more, or leave `steps` out"
@@ -194,44 +210,8 @@ impl<'a> Reference<'a> {
         require(steps >= fewest || refinement != 1.0, "reference.steps", message).map(|()| steps.max(fewest))
     }
 
-    /// The first `peaks` points record their peak.
-    fn solve_on(&self, refinement: f64, points: &[Point], peaks: usize) -> Result<Solution> {
-        let other = (refinement != 1.0).then(|| self.stencil(refinement));
-        let stencil = other.as_ref().unwrap_or_else(|| self.chosen_stencil());
-        self.step_through(stencil, refinement, points, peaks)
-    }
-
-    fn step_through(&self, stencil: &Stencil, refinement: f64, points: &[Point], peaks: usize) -> Result<Solution> {
-        let steps = self.steps_on(stencil, refinement)?;
-        let dt = self.problem.extent[TIME] / steps as f64;
-        let cells = self.cells(refinement);
-        let probes = Probes { grid: &stencil.grid, points, peaks, dt, steps };
-        let slabs = leapfrog::slabs(stencil);
-        let mut shares = probes.shares(&slabs);
-        let mut crests = vec![Crest::default(); peaks];
-        let stepping_seconds = leapfrog::run(stencil, Clock { dt, steps }, &slabs, &mut shares, |done, shares| {
-            probes.follow(shares, &mut crests);
-            (self.progress)(&cells, done, steps);
-        });
-        let values = probes.values(&shares, &crests);
-        if !values.iter().all(|value| value.is_finite()) {
-            return Err(Error::setting(
-                "domain",
-                "the field overflows or meets a NaN on the reference grid; look for poles in the formulas, and check the signs of any robin face",
-            ));
-        }
-        let spacing = |axis: usize| stencil.grid.lines.get(axis).map_or(0.0, |line| line.spacing);
-        Ok(Solution {
-            values,
-            error: f64::INFINITY,
-            cells,
-            steps,
-            stepping_seconds,
-            unresolved: Vec::new(),
-            notes: Vec::new(),
-            refinement,
-            spacings: [spacing(0), spacing(1), spacing(2), dt],
-        })
+    fn fewest_steps(&self, stencil: &Stencil) -> usize {
+        stencil.fewest_steps().max(if self.problem.frame.is_steady { clock::FEWEST_IN_PERIOD } else { FEWEST })
     }
 }
 

@@ -4,6 +4,7 @@ use std::f64::consts::{PI, TAU};
 
 use super::tests::read;
 use super::*;
+use crate::formula::TIME;
 use crate::norms::{peak, relative_l2};
 use crate::simd::difference;
 use crate::testing::{NARROW, config, field, problem};

@@ -1,6 +1,6 @@
 //! Spatial orders above the second.
 
-use ndarray::Axis;
+use ndarray::{ArrayViewMut1, Axis};
 use rayon::prelude::*;
 
 use super::cells::{beside, cells_around, rough_cells};
@@ -10,10 +10,22 @@ use super::grid::BLOCK;
 use super::quadrature::indices;
 use super::stencil::{Stencil, share};
 
+/// h·∂u/∂x on the edge after node 0 is Σ weightₘ·(uₘ₊₁ − u₋ₘ), in the sense that its difference from edge to edge is
+/// the second derivative of `raise_order`.
+pub fn flux_weights(reach: usize) -> Vec<f64> {
+    let (numerators, divisor): (&[f64], f64) = match reach {
+        1 => (&[1.0], 1.0),
+        2 => (&[15.0, -1.0], 12.0),
+        3 => (&[245.0, -25.0, 2.0], 180.0),
+        _ => (&[7175.0, -889.0, 119.0, -9.0], 5040.0),
+    };
+    numerators.iter().map(|numerator| numerator / divisor).collect()
+}
+
 impl Stencil<'_> {
     /// h²∂² = δ² − δ⁴/12 + δ⁶/90 − δ⁸/560. Each further term is the gradient of an energy, the square of a
     /// k-th difference over k + 1 nodes, so it stays symmetric where such windows are left out: where the density
-    /// jumps, at a wall, in layers, and at faces that the field cannot be mirrored in.
+    /// jumps, at a wall, and at faces that the field cannot be mirrored in.
     pub fn raise_order(&mut self) {
         const DIFFERENCES: [(f64, &[f64]); 3] =
             [(12.0, &[1.0, -2.0, 1.0]), (90.0, &[1.0, -3.0, 3.0, -1.0]), (560.0, &[1.0, -4.0, 6.0, -4.0, 1.0])];
@@ -21,19 +33,24 @@ impl Stencil<'_> {
             return;
         }
         let densities = self.smooth_densities();
+        let flux_weights = flux_weights(self.grid.reach);
         let (grid, problem, mut couplings) = (&self.grid, self.problem, std::mem::take(&mut self.couplings));
         for (axis, line) in grid.lines.iter().enumerate() {
-            let mirrors = [0, 1].map(|side| ghosts::mirror_sign(problem, 2 * axis + side).is_some());
+            let mirrors = [0, 1].map(|side| ghosts::mirror_sign(self, 2 * axis + side).is_some());
             let blocks = couplings.axis_chunks_iter_mut(Axis(1), BLOCK).enumerate().par_bridge();
             blocks.for_each(|(block, mut couplings)| {
                 for slot in (block * BLOCK..).take(couplings.ncols()).filter(|&slot| self.mass[slot] > 0.0) {
+                    if grid.is_stretched(slot, axis) {
+                        self.couple_by_fluxes(couplings.column_mut(slot % BLOCK), axis, &flux_weights);
+                        continue;
+                    }
                     // area/ρ at a node of this line, if differences may use it.
                     let conductivity = |nodes: isize| {
                         let (node, last) = (grid.node(slot, axis) + nodes, line.cells as isize);
                         let blocked = !line.periodic && (node <= 0 && !mirrors[0] || node >= last && !mirrors[1]);
                         let folded = if line.periodic { node } else { last - (last - node.abs()).abs() };
                         let other = self.wrapped(slot, axis, folded - grid.node(slot, axis));
-                        let plain = !blocked && self.mass[other] > 0.0 && line.depth(folded as f64).0 < 0.0;
+                        let plain = !blocked && self.mass[other] > 0.0;
                         densities[other]
                             .filter(|_| plain)
                             .map(|density| share(problem, grid, other, Some((axis, 0.0))) / density)
@@ -56,6 +73,18 @@ impl Stencil<'_> {
             });
         }
         self.couplings = couplings;
+    }
+
+    /// A layer stretches the flux through each edge, so its nodes take just the difference of two such fluxes.
+    /// Any remainder would go unstretched, and could grow.
+    fn couple_by_fluxes(&self, mut couplings: ArrayViewMut1<f64>, axis: usize, weights: &[f64]) {
+        let [before, after] = [-1, 1].map(|side| couplings[self.neighbour(axis, side)]);
+        for (index, weight) in weights.iter().enumerate() {
+            let further = weights.get(index + 1).unwrap_or(&0.0);
+            let nodes = index as isize + 1;
+            couplings[self.neighbour(axis, -nodes)] = before * weight - after * further;
+            couplings[self.neighbour(axis, nodes)] = after * weight - before * further;
+        }
     }
 
     /// By slot; `None` beside a wall or a jump in the density. An inclusion that is smaller than a cell counts as its

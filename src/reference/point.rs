@@ -21,9 +21,14 @@ impl Stencil<'_> {
     /// The slots that a flux of 1 at `position` drives, each with its acceleration.
     pub fn point_forces(&self, position: &Point) -> Vec<(usize, f64)> {
         let nodes = self.cubic_weights(position).unwrap_or_else(|| self.linear_weights(position));
+        self.accelerations(nodes.into_iter())
+    }
+
+    /// What a flux into each of some slots does to it.
+    pub fn accelerations(&self, fluxes: impl Iterator<Item = (usize, f64)>) -> Vec<(usize, f64)> {
         let around_axis = if self.problem.radius.is_some() { TAU } else { 1.0 };
         let volume = around_axis * self.grid.lines.iter().map(|line| line.spacing).product::<f64>();
-        nodes.into_iter().map(|(slot, weight)| (slot, weight / (volume * self.mass[slot]))).collect()
+        fluxes.map(|(slot, flux)| (slot, flux / (volume * self.mass[slot]))).collect()
     }
 
     /// The nodes of a product of weights, each with its own.

@@ -64,7 +64,7 @@ impl Watcher for Share<'_> {
         for (first, index, sum) in self.sums[self.finished..].iter_mut().take_while(|(first, ..)| *first <= level) {
             let point = &self.probes.points[*index];
             let mut value = 0.0;
-            self.probes.each_node(point, |slot, weight| {
+            self.probes.grid.each_node(point, |slot, weight| {
                 value += weight * slab.values.get(slot.wrapping_sub(slab.first)).unwrap_or(&0.0);
             });
             *sum += self.probes.in_time(point).1[level - *first] * value;
@@ -86,7 +86,7 @@ impl<'a> Probes<'a> {
         };
         let mut shares: Vec<Share> = slabs.iter().map(share).collect();
         for (index, point) in self.points.iter().enumerate() {
-            let plane = self.along(self.grid.lines.len() - 1, point).0;
+            let plane = self.grid.along(self.grid.lines.len() - 1, point).0;
             let [first, last] =
                 [plane, plane + 3].map(|plane| slabs.partition_point(|slots| slots.end <= plane * self.grid.plane()));
             for (share, slots) in shares[first..=last].iter_mut().zip(&slabs[first..]) {
@@ -95,7 +95,7 @@ impl<'a> Probes<'a> {
                     continue;
                 }
                 let start = share.terms.len();
-                self.each_node(point, |slot, weight| {
+                self.grid.each_node(point, |slot, weight| {
                     if slots.contains(&slot) && weight.abs() > NO_WEIGHT {
                         share.terms.push((slot - slots.start, weight));
                     }
@@ -123,7 +123,7 @@ impl<'a> Probes<'a> {
         let highest: Vec<f64> = shares.iter().flat_map(|share| &share.highest).copied().collect();
         let peak = |(point, crest): (&Point, &Crest)| {
             let mut at_nodes: f64 = 0.0;
-            self.each_node(point, |slot, _| at_nodes = at_nodes.max(highest[slot]));
+            self.grid.each_node(point, |slot, _| at_nodes = at_nodes.max(highest[slot]));
             crest.height(at_nodes)
         };
         let mut values: Vec<f64> = self.points.iter().zip(crests).map(peak).collect();
@@ -135,20 +135,22 @@ impl<'a> Probes<'a> {
     fn in_time(&self, point: &Point) -> Stencil {
         stencil(point[TIME] / self.dt, self.steps)
     }
+}
 
+impl Grid {
     /// It keeps to the box: the field in a layer is not its continuation.
     fn along(&self, axis: usize, point: &Point) -> Stencil {
-        let line = &self.grid.lines[axis];
+        let line = &self.lines[axis];
         let (first, weights) = stencil((point[axis] - line.ends[0]) / line.spacing, line.cells_in_box());
-        (first + line.layers[0] + self.grid.reach, weights)
+        (first + line.layers[0] + self.reach, weights)
     }
 
     /// Visits the slot and the weight of each node that counts at `point`.
     #[inline(always)]
-    fn each_node(&self, point: &Point, mut visit: impl FnMut(usize, f64)) {
+    pub fn each_node(&self, point: &Point, mut visit: impl FnMut(usize, f64)) {
         let mut rows = [(0, 1.0); 16];
         let mut count = 1;
-        for (axis, line) in self.grid.lines.iter().enumerate().skip(1) {
+        for (axis, line) in self.lines.iter().enumerate().skip(1) {
             let (first, weights) = self.along(axis, point);
             for index in (0..4 * count).rev() {
                 rows[index] =

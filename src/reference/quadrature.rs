@@ -61,7 +61,7 @@ pub fn indices(ranges: [Range<usize>; 4]) -> impl Iterator<Item = Index> {
 }
 
 /// The places in [0, 1] and the weights of Gauss and Legendre's rule, by Newton's method on P_order.
-fn gauss_legendre(order: usize) -> Vec<(f64, f64)> {
+pub fn gauss_legendre(order: usize) -> Vec<(f64, f64)> {
     let n = order as f64;
     let value_and_slope = |x: f64| {
         let next = |(before, now): (f64, f64), k: f64| (now, ((2.0 * k + 1.0) * x * now - k * before) / (k + 1.0));

@@ -7,8 +7,6 @@ use crate::formula::{Point, SPACE, TIME};
 use crate::norms::rms;
 use crate::problem::{Narrow, Problem, Role, short};
 
-/// By dimension, how many times the budget is spent while the result is unreliable.
-const PERSEVERANCE: [f64; 3] = [40.0, 8.0, 8.0];
 /// The error at the points asked for is relative to the field there, but to at least this share of the whole field.
 const QUIET: f64 = 1e-2;
 /// The field of a point is infinite there. A map of the field is not judged within this many cells of one.
@@ -89,7 +87,8 @@ impl Request<'_, '_> {
         let fine = self.solve_on(2.0 * first)?;
         let own = if first < 1.0 { &fine } else { &coarse };
         let change = self.change(&own.values, &extrapolate(&coarse, &fine), own);
-        Ok(Solution { error: change.max(self.misplacement(&coarse, 1.0)?), ..own.clone() })
+        let error = change.max(self.misplacement(&coarse, 1.0)?).max(own.transient).max(own.misfit);
+        Ok(Solution { error, ..own.clone() })
     }
 
     /// Doubles the grid until two results agree to the tolerance, or the budget is spent.
@@ -116,16 +115,20 @@ impl Request<'_, '_> {
             // Only a field with jumps converges more slowly than as h^⅔, unless thin layers hide that.
             let misplacement = self.misplacement(&coarse, fine.refinement)?;
             let has_jumps = convergence < 1.6 && field_change > 3.0 * misplacement;
-            let rings = has_jumps && self.reading == Reading::Peak && !is_exact(problem);
+            let rings = has_jumps && self.reading == Reading::Peak && !is_exact(problem) && !problem.frame.is_steady;
             let ringing = if rings { RINGING * field_change } else { 0.0 };
             let error = last_error.max(by_chance).max(ringing).max(misplacement);
 
             let shortfall = resolution::worst(problem, &fine).map_or(0.0, |(shortfall, _)| shortfall);
             let is_resolved = shortfall <= 1.0;
             let needed = 2f64.powf(shortfall.log2().ceil().max(1.0)) * fine.refinement;
-            let perseveres =
-                (error > UNRELIABLE || !is_resolved) && reference.affords(needed, PERSEVERANCE[problem.dimensions - 1]);
-            if error <= tolerance && is_resolved || !perseveres && !reference.affords(2.0 * fine.refinement, 1.0) {
+            let is_doubtful = error > UNRELIABLE || !is_resolved;
+            let perseveres = is_doubtful && reference.affords(needed, fine.spans, true);
+            let is_spent = !perseveres && !reference.affords(2.0 * fine.refinement, fine.spans, false);
+            // No finer grid lessens the misfit, or gives a wave longer to settle.
+            let is_stalled = fine.transient > UNRELIABLE;
+            if error <= tolerance.max(fine.misfit) && is_resolved || is_spent || is_stalled {
+                let error = error.max(fine.transient).max(fine.misfit);
                 let values = if improved < left { extrapolated } else { fine.values.clone() };
                 return Ok(Solution { values, error, ..fine });
             }
@@ -192,6 +195,12 @@ impl Request<'_, '_> {
         if let Some(index) = (0..self.asked).find(is_at_source).filter(|_| self.purpose == Purpose::Points) {
             let place = problem.frame.describe_along(&self.points[index], 0..problem.dimensions);
             reasons.push(format!("{place} is within a cell of a point source, whose field is infinite; move it away."));
+        }
+        if solution.transient > UNRELIABLE {
+            reasons.push(format!(
+                "The wave has not settled in {} periods, as at a resonance; add some damping, or change the frequency.",
+                solution.spans
+            ));
         }
         reasons
     }

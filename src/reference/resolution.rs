@@ -4,7 +4,7 @@ use std::array::from_fn;
 
 use super::Solution;
 use crate::formula::{Detail, Formula, Point};
-use crate::problem::{Narrow, Place, Problem, Role};
+use crate::problem::{Medium, Narrow, Place, Problem, Role};
 
 /// A pulse of the field takes this many cells or steps. With fewer, two grids can both miss it.
 const FEWEST_ACROSS: f64 = 4.0;
@@ -52,7 +52,9 @@ pub fn displaced(problem: &Problem, thin: &[Detail], spacings: &Point) -> Proble
     }
     let mut problem = problem.clone();
     let levels = problem.interfaces.iter_mut().map(|surface| &mut surface.level);
-    for formula in levels.chain([&mut problem.medium.speed, &mut problem.medium.density, &mut problem.medium.damping]) {
+    let Medium { speed, density, damping, power_law, .. } = &mut problem.medium;
+    let law = power_law.iter_mut().flat_map(|law| [&mut law.loss, &mut law.frequency, &mut law.power]);
+    for formula in levels.chain([speed, density, damping]).chain(law) {
         *formula = formula.at(&origins);
     }
     problem

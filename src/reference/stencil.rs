@@ -16,7 +16,9 @@ use super::cells::Cells;
 use super::conductivity::conductivities;
 use super::ghosts::{self, Ghost};
 use super::grid::Grid;
+use super::mechanisms::Mechanisms;
 use super::patches::{Patch, wall_areas};
+use super::relaxation::Relaxation;
 use crate::formula::{Formula, Point, TIME};
 use crate::problem::{Boundary, Problem};
 
@@ -33,6 +35,7 @@ pub struct Stencil<'a> {
     pub mass: Array1<f64>,
     pub friction: Array1<f64>,
     pub spring: Array1<f64>,
+    pub relaxation: Relaxation,
     /// By slot, as `Cells` found it.
     pub is_cut: Vec<bool>,
     pub patches: Vec<Patch<'a>>,
@@ -53,15 +56,21 @@ impl<'a> Stencil<'a> {
             problem.wall.as_ref().is_some_and(|wall| matches!(wall.boundary, Boundary::Robin { b: 0.0, .. }));
         let within = |formula: Formula| if fixed_wall { formula } else { problem.inside.select(formula, 0.0) };
         let compliance = 1.0 / (&problem.medium.density * problem.medium.speed.pow(2.0));
-        let [compliances, losses] = [compliance.clone(), compliance * &problem.medium.damping]
-            .map(|f| cells.mean(&within(f), &nodes, Point::default(), &axes));
+        let mean = |formula: Formula| cells.mean(&within(formula), &nodes, Point::default(), &axes);
+        let compliances = mean(compliance.clone());
         let levels = grid.values(&problem.inside, &nodes, Point::default());
         let is_live = |index: usize| compliances[index] > 0.0 && (!fixed_wall || levels[index] > 0.0);
         let mut mass = grid.by_slot(&nodes, |index, slot| {
             is_live(index).then(|| compliances[index] * share(problem, &grid, slot, None))
         });
-        let friction = grid.by_slot(&nodes, |index, _| is_live(index).then(|| losses[index] / compliances[index]));
-        drop((levels, losses));
+        // Each kind of loss counts by the compliance, as the mass does.
+        let weighted_mean = |formula: Formula| {
+            let means = mean(&compliance * formula);
+            grid.by_slot(&nodes, |index, _| is_live(index).then(|| means[index] / compliances[index]))
+        };
+        let friction = weighted_mean(problem.medium.damping.clone());
+        let relaxation = Mechanisms::fit(problem).map(|fitted| Relaxation::new(fitted, weighted_mean));
+        drop(levels);
 
         let conductances = |axis: usize| {
             let conductivities =
@@ -93,6 +102,7 @@ impl<'a> Stencil<'a> {
             mass,
             friction,
             spring,
+            relaxation: relaxation.unwrap_or_default(),
             is_cut,
             patches: Vec::new(),
             ghosts: Vec::new(),
@@ -143,8 +153,10 @@ impl<'a> Stencil<'a> {
     /// By Gershgorin's theorem no mode is faster than √(Σ coupling + Σ |coupling|), and leapfrog is stable while ω·dt ≤ 2.
     pub fn fewest_steps(&self) -> usize {
         *self.fewest_steps.get_or_init(|| {
-            let bound =
-                |&slot: &usize| self.couplings.column(slot).fold(0.0, |sum, coupling| sum + coupling + coupling.abs());
+            let bound = |&slot: &usize| {
+                let pull = self.couplings.column(slot).fold(0.0, |sum, coupling| sum + coupling + coupling.abs());
+                pull / self.relaxation.inertia(slot, 0.0)
+            };
             let fastest = self.slots.par_iter().map(bound).reduce(|| 0.0, f64::max).sqrt();
             (0.5 * self.problem.extent[TIME] * fastest * (1.0 - 1e-13)).ceil() as usize
         })

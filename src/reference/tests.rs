@@ -1,6 +1,7 @@
 use std::f64::consts::PI;
 
 use super::*;
+use crate::formula::TIME;
 use crate::norms::{peak, relative_l2};
 use crate::testing::{DISC, ROUGH, SOLVED, config, field, problem, solved_in_2d};
 
@@ -232,7 +233,8 @@ impl leapfrog::Watcher for Vec<Vec<f64>> {
 
 fn all_levels(stencil: &Stencil, dt: f64, steps: usize, slabs: &[std::ops::Range<usize>]) -> Vec<Vec<f64>> {
     let mut watchers = vec![Vec::<Vec<f64>>::new(); slabs.len()];
-    leapfrog::run(stencil, Clock { dt, steps }, slabs, &mut watchers, |_, _| {});
+    let clock = clock::Clock { dt, steps, frequency: None };
+    leapfrog::Leapfrog::new(stencil, clock, slabs, &mut watchers).advance(steps, |_, _| {});
     (0..=steps).map(|level| watchers.iter().flat_map(|slab| &slab[level]).copied().collect()).collect()
 }
 

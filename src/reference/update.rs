@@ -12,7 +12,8 @@ use std::ops::Range;
 use pulp::Simd;
 use rayon::prelude::*;
 
-use super::forcing::{Clock, Force, Forcing, Target};
+use super::clock::Clock;
+use super::forcing::{Force, Forcing, Target};
 use super::leapfrog::Strip;
 use super::stencil::Stencil;
 use crate::problem::{Boundary, Place};
@@ -25,7 +26,11 @@ const SHORTEST_RUN: usize = 16;
 
 pub struct Update<'a> {
     stencil: &'a Stencil<'a>,
-    dt: f64,
+    clock: Clock,
+    /// The clock's factors for the friction and the spring.
+    centring: [f64; 2],
+    /// By slot, where the medium relaxes; otherwise empty.
+    inertias: Vec<f64>,
     pub gain: Vec<f64>,
     keep: Vec<f64>,
     /// From a node's slot to its neighbours' on either side, and the coupling to them in the shape of a plain node's.
@@ -61,15 +66,28 @@ impl<'a> Update<'a> {
     /// It takes no step before `set_gains`.
     pub fn new(stencil: &'a Stencil, clock: Clock) -> Self {
         let (grid, problem) = (&stencil.grid, stencil.problem);
-        let dt = clock.dt;
         let middle = grid.lines.iter().map(|line| (line.cells / 2 + grid.reach) * line.stride).sum();
         let offsets = grid.lines.iter().flat_map(|line| (1..=grid.reach).map(|nodes| nodes * line.stride));
         let shape = |(pair, offset)| (offset, stencil.couplings[[2 * pair, middle]] / stencil.couplings[[0, middle]]);
         let [gain, keep, strength] = [(); 3].map(|()| vec![0.0; grid.size]);
-        let springs = stencil.spring.iter().copied().enumerate().filter(|(_, spring)| *spring != 0.0).collect();
-        let (pairs, runs, [forces, impulses], fixed) =
-            (offsets.enumerate().map(shape).collect(), Vec::new(), Default::default(), Vec::new());
-        let mut update = Self { stencil, dt, gain, keep, pairs, strength, runs, springs, forces, impulses, fixed };
+        let springs = stencil.spring.iter().map(|spring| spring * clock.mean_factor()).enumerate();
+        let inertia = |slot: usize| stencil.relaxation.inertia(slot, clock.dt);
+        let relaxing = if problem.medium.power_law.is_some() { grid.size } else { 0 };
+        let mut update = Self {
+            stencil,
+            clock,
+            centring: [clock.rate_factor(), clock.mean_factor()],
+            inertias: (0..relaxing).into_par_iter().map(inertia).collect(),
+            gain,
+            keep,
+            pairs: offsets.enumerate().map(shape).collect(),
+            strength,
+            runs: Vec::new(),
+            springs: springs.filter(|(_, spring)| *spring != 0.0).collect(),
+            forces: Vec::new(),
+            impulses: Vec::new(),
+            fixed: Vec::new(),
+        };
         if !problem.sources.volume.is_zero() {
             let nodes: Vec<_> = stencil.slots.par_iter().map(|&slot| (slot, update.gain_at(slot, false))).collect();
             let points = grid.points(&stencil.slots);
@@ -78,6 +96,12 @@ impl<'a> Update<'a> {
         }
         if !problem.sources.points.is_empty() {
             update.forces.push(Forcing::of_points(stencil, clock, |slot| update.gain_at(slot, false)));
+        }
+        if !problem.sources.bowls.is_empty() {
+            update.impulses.push(Forcing::of_bowls(stencil, clock, |slot| update.gain_at(slot, false)));
+        }
+        for wave in &problem.sources.waves {
+            update.forces.push(Forcing::of_wave(wave, stencil, clock, |slot| update.gain_at(slot, false)));
         }
         for (patch, drive) in stencil.patches.iter().filter_map(|patch| Some((patch, patch.boundary.drive()?))) {
             let weigh = |(&slot, weight): (&usize, &f64)| {
@@ -100,23 +124,34 @@ impl<'a> Update<'a> {
         update
     }
 
+    pub fn inertia(&self, slot: usize) -> f64 {
+        self.inertias.get(slot).copied().unwrap_or(1.0)
+    }
+
+    /// The node's factors of u⁺ − 2u + u⁻ and of u⁺ − u⁻.
+    fn factors(&self, slot: usize) -> [f64; 2] {
+        let dt = self.clock.dt;
+        let friction = self.stencil.friction[slot] * self.centring[0];
+        let spring = self.stencil.spring[slot] * self.centring[1];
+        [self.inertia(slot) + 0.5 * dt * dt * spring, 0.5 * dt * friction]
+    }
+
     /// With u⁻ = u⁺ − 2·dt·v₀, the first step is a step with another gain.
-    fn gain_at(&self, slot: usize, is_first: bool) -> f64 {
-        let (dt, Stencil { spring, friction, .. }) = (self.dt, self.stencil);
-        let stiffness = 1.0 + 0.5 * dt * dt * spring[slot];
-        if is_first { 0.5 * dt * dt / stiffness } else { dt * dt / (stiffness + 0.5 * dt * friction[slot]) }
+    pub fn gain_at(&self, slot: usize, is_first: bool) -> f64 {
+        let [stiffness, drag] = self.factors(slot);
+        self.clock.dt.powi(2) / if is_first { 2.0 * stiffness } else { stiffness + drag }
     }
 
     pub fn set_gains(&mut self, is_first: bool) {
-        let ([mut gain, mut keep, mut strength], dt) =
-            ([&mut self.gain, &mut self.keep, &mut self.strength].map(std::mem::take), self.dt);
-        let Stencil { spring, friction, mass, couplings, .. } = self.stencil;
+        let [mut gain, mut keep, mut strength] =
+            [&mut self.gain, &mut self.keep, &mut self.strength].map(std::mem::take);
+        let Stencil { mass, couplings, .. } = self.stencil;
         (&mut gain, &mut keep, &mut strength).into_par_iter().enumerate().for_each(|(slot, (gain, keep, strength))| {
+            let [stiffness, drag] = self.factors(slot);
+            let kept = (stiffness - drag) / if is_first { stiffness } else { stiffness + drag };
             *gain = self.gain_at(slot, is_first);
-            let inertia =
-                (1.0 + 0.5 * dt * dt * spring[slot] - 0.5 * dt * friction[slot]) * if is_first { 2.0 } else { 1.0 };
-            (*keep, *strength) =
-                (if mass[slot] > 0.0 { inertia * *gain / (dt * dt) } else { 0.0 }, *gain * couplings[[0, slot]]);
+            *keep = if mass[slot] > 0.0 { kept } else { 0.0 };
+            *strength = *gain * couplings[[0, slot]];
         });
         (self.gain, self.keep, self.strength) = (gain, keep, strength);
     }
@@ -184,13 +219,13 @@ impl<'a> Update<'a> {
     }
 
     pub fn moment(&self, step: usize) -> Moment<'_> {
-        let dt = self.dt;
-        let mut forces: Vec<Force> = self.forces.iter().map(|force| force.at(step, dt, 1.0)).collect();
+        let clock = self.clock;
+        let mut forces: Vec<Force> = self.forces.iter().map(|force| force.at(step, clock, 1.0)).collect();
         // A difference, with the wall at rest up to the start, turns a jump in its velocity into the right impulse.
         for impulse in &self.impulses {
-            let width = if step == 0 { dt } else { 2.0 * dt };
-            forces.push(impulse.at(step + 1, dt, 1.0 / width));
-            forces.extend((step > 1).then(|| impulse.at(step - 1, dt, -1.0 / width)));
+            let width = if step == 0 { clock.dt } else { 2.0 * clock.dt / self.centring[0] };
+            forces.push(impulse.at(step + 1, clock, 1.0 / width));
+            forces.extend((step > 1).then(|| impulse.at(step - 1, clock, -1.0 / width)));
         }
         Moment {
             step,
@@ -198,7 +233,7 @@ impl<'a> Update<'a> {
             values: self
                 .fixed
                 .iter()
-                .map(|(_, values)| values.as_ref().map(|values| values.at(step + 1, dt, 1.0)))
+                .map(|(_, values)| values.as_ref().map(|values| values.at(step + 1, clock, 1.0)))
                 .collect(),
         }
     }
