@@ -147,14 +147,13 @@ impl Layer {
             // Only the edge on its own side couples a node to the furthest that it reaches.
             let furthest = |side: isize| stencil.couplings[[stencil.neighbour(axis, side * grid.reach as isize), slot]];
             let couplings = [-1, 1].map(|side| furthest(side) / flux_weights[grid.reach - 1] * gain[slot]);
-            let edge =
-                |side: usize| if couplings[side] == 0.0 { 0.0 } else { profile.sigma(place + side as f64 - 0.5) };
+            let edge = |side: f64| profile.sigma((place + 0.5 * side).clamp(0.5, grid.lines[axis].cells as f64 - 0.5));
             let radius = radius.filter(|_| !couplings.contains(&0.0)).map(|r| r + grid.lines[0].coordinate(place));
             let stretch = radius.map_or(0.0, |radius| profile.integral(place).max(0.0) / radius);
             let mut rows = [0.0; ROWS[1]];
             rows[COUPLINGS..][..2].copy_from_slice(&couplings);
             rows[SPREADING] = radius.map_or(0.0, |_| 0.5 * (couplings[1] - couplings[0]));
-            for (row, sigma) in RATES.into_iter().zip([edge(0), edge(1), profile.sigma(place), stretch]) {
+            for (row, sigma) in RATES.into_iter().zip([edge(-1.0), edge(1.0), profile.sigma(place), stretch]) {
                 rows[row] = sigma * dt / (1.0 + sigma * dt);
             }
             rows

@@ -26,6 +26,7 @@ mod quadrature;
 mod refine;
 mod relaxation;
 mod resolution;
+mod runs;
 mod steady;
 mod stencil;
 mod support;

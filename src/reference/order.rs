@@ -41,7 +41,7 @@ impl Stencil<'_> {
             blocks.for_each(|(block, mut couplings)| {
                 for slot in (block * BLOCK..).take(couplings.ncols()).filter(|&slot| self.mass[slot] > 0.0) {
                     if grid.is_stretched(slot, axis) {
-                        self.couple_by_fluxes(couplings.column_mut(slot % BLOCK), axis, &flux_weights);
+                        self.couple_by_fluxes(couplings.column_mut(slot % BLOCK), slot, axis, &flux_weights);
                         continue;
                     }
                     // area/ρ at a node of this line, if differences may use it.
@@ -77,8 +77,11 @@ impl Stencil<'_> {
 
     /// A layer stretches the flux through each edge, so its nodes take just the difference of two such fluxes.
     /// Any remainder would go unstretched, and could grow.
-    fn couple_by_fluxes(&self, mut couplings: ArrayViewMut1<f64>, axis: usize, weights: &[f64]) {
-        let [before, after] = [-1, 1].map(|side| couplings[self.neighbour(axis, side)]);
+    fn couple_by_fluxes(&self, mut couplings: ArrayViewMut1<f64>, slot: usize, axis: usize, weights: &[f64]) {
+        let edges = [-1, 1].map(|side| couplings[self.neighbour(axis, side)]);
+        // The last node is on a mirror. With an edge to its image it is as plain as the others.
+        let is_last = self.grid.is_on(slot, 2 * axis) || self.grid.is_on(slot, 2 * axis + 1);
+        let [before, after] = if is_last { [0.5 * (edges[0] + edges[1]); 2] } else { edges };
         for (index, weight) in weights.iter().enumerate() {
             let further = weights.get(index + 1).unwrap_or(&0.0);
             let nodes = index as isize + 1;

@@ -15,14 +15,13 @@ use rayon::prelude::*;
 use super::clock::Clock;
 use super::forcing::{Force, Forcing, Target};
 use super::leapfrog::Strip;
+use super::runs::{Kind, Run};
 use super::stencil::Stencil;
 use crate::problem::{Boundary, Place};
 use crate::simd::{Lanes, Sweep};
 
 /// Nodes that one thread updates at a time, where the grid is one slab.
 const CHUNK: usize = 1 << 14;
-/// The fewest plain nodes in a row that are worth a run of their own.
-const SHORTEST_RUN: usize = 16;
 
 pub struct Update<'a> {
     stencil: &'a Stencil<'a>,
@@ -33,13 +32,11 @@ pub struct Update<'a> {
     inertias: Vec<f64>,
     pub gain: Vec<f64>,
     keep: Vec<f64>,
-    /// From a node's slot to its neighbours' on either side, and the coupling to them in the shape of a plain node's.
+    /// From a node's slot to its neighbours' on either side, and the model node's coupling to them.
     pairs: Vec<(usize, f64)>,
-    /// A plain node has no friction, and its couplings are one number times that shape, as wherever the density is
-    /// uniform. This is that number, times the gain.
+    /// The gain, times the ratio of a node's couplings to those that its run reads.
     strength: Vec<f64>,
-    /// All slots that have neighbours, in order, and whether each run is plain.
-    runs: Vec<(Range<usize>, bool)>,
+    runs: Vec<Run>,
     springs: Vec<(usize, f64)>,
     forces: Vec<Forcing>,
     /// Forces that are the time derivative of these.
@@ -66,9 +63,9 @@ impl<'a> Update<'a> {
     /// It takes no step before `set_gains`.
     pub fn new(stencil: &'a Stencil, clock: Clock) -> Self {
         let (grid, problem) = (&stencil.grid, stencil.problem);
-        let middle = grid.lines.iter().map(|line| (line.cells / 2 + grid.reach) * line.stride).sum();
+        let model = stencil.model();
         let offsets = grid.lines.iter().flat_map(|line| (1..=grid.reach).map(|nodes| nodes * line.stride));
-        let shape = |(pair, offset)| (offset, stencil.couplings[[2 * pair, middle]] / stencil.couplings[[0, middle]]);
+        let shape = |(pair, offset)| (offset, stencil.couplings[[2 * pair, model]]);
         let [gain, keep, strength] = [(); 3].map(|()| vec![0.0; grid.size]);
         let springs = stencil.spring.iter().map(|spring| spring * clock.mean_factor()).enumerate();
         let inertia = |slot: usize| stencil.relaxation.inertia(slot, clock.dt);
@@ -82,7 +79,7 @@ impl<'a> Update<'a> {
             keep,
             pairs: offsets.enumerate().map(shape).collect(),
             strength,
-            runs: Vec::new(),
+            runs: stencil.runs(),
             springs: springs.filter(|(_, spring)| *spring != 0.0).collect(),
             forces: Vec::new(),
             impulses: Vec::new(),
@@ -120,7 +117,6 @@ impl<'a> Update<'a> {
                 _ => update.forces.push(forcing),
             }
         }
-        update.find_runs();
         update
     }
 
@@ -145,8 +141,8 @@ impl<'a> Update<'a> {
     pub fn set_gains(&mut self, is_first: bool) {
         let [mut gain, mut keep, mut strength] =
             [&mut self.gain, &mut self.keep, &mut self.strength].map(std::mem::take);
-        let Stencil { mass, couplings, .. } = self.stencil;
-        (&mut gain, &mut keep, &mut strength).into_par_iter().enumerate().for_each(|(slot, (gain, keep, strength))| {
+        let mass = &self.stencil.mass;
+        (&mut gain, &mut keep).into_par_iter().enumerate().for_each(|(slot, (gain, keep))| {
             let [stiffness, drag] = self.factors(slot);
             let kept = (stiffness - drag) / if is_first { stiffness } else { stiffness + drag };
             *gain = self.gain_at(slot, is_first);
@@ -184,30 +180,23 @@ impl<'a> Update<'a> {
         let couplings = self.stencil.couplings.as_slice().expect("the rows are contiguous");
         let chunk = |(index, values): (usize, &mut [f64])| {
             let (first, end) = (next.first + index * CHUNK, next.first + index * CHUNK + values.len());
-            let runs = &self.runs[self.runs.partition_point(|run| run.0.end <= first)..];
-            for (run, is_plain) in runs.iter().take_while(|run| run.0.start < end) {
-                let (slots, margin) = (run.start.max(first)..run.end.min(end), self.pairs[self.pairs.len() - 1].0);
+            let runs = &self.runs[self.runs.partition_point(|run| run.slots.end <= first)..];
+            for run in runs.iter().take_while(|run| run.slots.start < end) {
+                let slots = run.slots.start.max(first)..run.slots.end.min(end);
+                let margin = self.pairs[self.pairs.len() - 1].0;
                 let around = &current.values[slots.start - margin - current.first..slots.end + margin - current.first];
                 let nodes = Nodes { next: &mut values[slots.start - first..slots.end - first], around, margin };
-                if *is_plain {
-                    let strength = &self.strength[slots.clone()];
-                    match self.pairs[..] {
-                        [a] => Plain { nodes, strength, pairs: [a] }.sweep_aligned(slots),
-                        [a, b] => Plain { nodes, strength, pairs: [a, b] }.sweep_aligned(slots),
-                        [a, b, c] => Plain { nodes, strength, pairs: [a, b, c] }.sweep_aligned(slots),
-                        _ => Plain { nodes, strength, pairs: &self.pairs }.sweep_aligned(slots),
+                let strength = &self.strength[slots.clone()];
+                match (run.kind, &self.pairs[..]) {
+                    (Kind::Plain, &[a]) => Plain { nodes, strength, pairs: [a] }.sweep_aligned(slots),
+                    (Kind::Plain, &[a, b]) => Plain { nodes, strength, pairs: [a, b] }.sweep_aligned(slots),
+                    (Kind::Plain, &[a, b, c]) => Plain { nodes, strength, pairs: [a, b, c] }.sweep_aligned(slots),
+                    (Kind::Plain, pairs) => Plain { nodes, strength, pairs }.sweep_aligned(slots),
+                    (Kind::Like(offset), pairs) => {
+                        let keep = &self.keep[slots.clone()];
+                        let couplings = &couplings[slots.start.wrapping_add_signed(offset)..];
+                        General { nodes, strength, keep, couplings, row: self.gain.len(), pairs }.sweep_aligned(slots)
                     }
-                } else {
-                    let (gain, keep) = (&self.gain[slots.clone()], &self.keep[slots.clone()]);
-                    General {
-                        nodes,
-                        gain,
-                        keep,
-                        couplings: &couplings[slots.start..],
-                        row: self.gain.len(),
-                        pairs: &self.pairs,
-                    }
-                    .sweep_aligned(slots);
                 }
             }
         };
@@ -304,7 +293,7 @@ impl<P: AsRef<[(usize, f64)]>> Sweep<f64> for Plain<'_, P> {
 
 struct General<'a> {
     nodes: Nodes<'a>,
-    gain: &'a [f64],
+    strength: &'a [f64],
     keep: &'a [f64],
     /// From the first node on; those to each further neighbour lie `row` further.
     couplings: &'a [f64],
@@ -325,6 +314,6 @@ impl Sweep<f64> for General<'_> {
             }
         }
         let kept = Lanes::load(simd, self.keep, at) * (u - previous);
-        (u + pull.fused(Lanes::load(simd, self.gain, at), kept)).store(self.nodes.next, at);
+        (u + pull.fused(Lanes::load(simd, self.strength, at), kept)).store(self.nodes.next, at);
     }
 }
