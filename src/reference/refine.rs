@@ -40,9 +40,9 @@ struct Request<'a, 'b> {
     clearances: Vec<f64>,
 }
 
-/// The error is C·h² wherever the field is smooth, and Richardson's combination removes that term.
-fn extrapolate(coarse: &Solution, fine: &Solution) -> Vec<f64> {
-    fine.values.iter().zip(&coarse.values).map(|(fine, coarse)| fine + (fine - coarse) / 3.0).collect()
+/// Richardson's combination, which removes an error of C·h^order. Wherever the field is smooth the first order is 2.
+fn extrapolate(coarse: &[f64], fine: &[f64], order: i32) -> Vec<f64> {
+    fine.iter().zip(coarse).map(|(fine, coarse)| fine + (fine - coarse) / (2f64.powi(order) - 1.0)).collect()
 }
 
 impl Reference<'_> {
@@ -86,7 +86,7 @@ impl Request<'_, '_> {
         let coarse = self.solve_on(first)?;
         let fine = self.solve_on(2.0 * first)?;
         let own = if first < 1.0 { &fine } else { &coarse };
-        let change = self.change(&own.values, &extrapolate(&coarse, &fine), own);
+        let change = self.change(&own.values, &extrapolate(&coarse.values, &fine.values, 2), own);
         let error = change.max(self.misplacement(&coarse, 1.0)?).max(own.transient).max(own.misfit);
         Ok(Solution { error, ..own.clone() })
     }
@@ -101,10 +101,11 @@ impl Request<'_, '_> {
         let mut last_error: f64 = 0.0;
         loop {
             let fine = self.solve_on(2.0 * coarse.refinement)?;
-            let extrapolated = extrapolate(&coarse, &fine);
+            let earlier = extrapolate(&coarsest.values, &coarse.values, 2);
+            let extrapolated = extrapolate(&coarse.values, &fine.values, 2);
             // The whole change from the last grid is taken as the error, which covers orders down to the first.
             let plain = self.change(&coarse.values, &fine.values, &fine);
-            let improved = self.change(&extrapolate(&coarsest, &coarse), &extrapolated, &fine);
+            let improved = self.change(&earlier, &extrapolated, &fine);
             let by_chance = if is_irregular { (last_error / STEEPEST_FALL).min(NEARLY_CONVERGED) } else { 0.0 };
             let field_change = self.survey_change(&coarse.values, &fine.values, &fine);
             let convergence = self.survey_change(&coarsest.values, &coarse.values, &fine) / field_change;
@@ -129,7 +130,9 @@ impl Request<'_, '_> {
             let is_stalled = fine.transient > UNRELIABLE;
             if error <= tolerance.max(fine.misfit) && is_resolved || is_spent || is_stalled {
                 let error = error.max(fine.transient).max(fine.misfit);
-                let values = if improved < left { extrapolated } else { fine.values.clone() };
+                // Romberg's next step removes C·h⁴, and moves the values by only a fifteenth of their error.
+                let values =
+                    if improved < left { extrapolate(&earlier, &extrapolated, 4) } else { fine.values.clone() };
                 return Ok(Solution { values, error, ..fine });
             }
             coarsest = std::mem::replace(&mut coarse, fine);
