@@ -8,8 +8,8 @@ use rayon::prelude::*;
 
 use super::grid::Grid;
 use super::quadrature::{Integrand, indices};
-use crate::formula::{Detail, Formula, Interval, LEAN, Point, Sides};
-use crate::problem::{Problem, Role};
+use crate::formula::{Detail, Formula, Interval, LEAN, Point, Program, Sides};
+use crate::problem::{Narrow, Problem, Role};
 use crate::sampling::lattice;
 use crate::simd::add_scaled;
 
@@ -21,6 +21,8 @@ const REACH: f64 = 3.0;
 const MAP_SAMPLES: f64 = 1.5;
 /// The most along each side of a cell, by the number of its sides.
 const MOST_SAMPLES: [f64; 4] = [1.0, 1024.0, 8.0, 3.0];
+/// A smooth formula changes by far less than this share between the two sides of a place.
+const LEAST_JUMP: f64 = 1e-6;
 
 pub struct Cells<'a> {
     problem: &'a Problem,
@@ -29,18 +31,51 @@ pub struct Cells<'a> {
     pub is_cut: Vec<bool>,
 }
 
-/// The thin layers and small inclusions of the medium that are under so many `cells` wide.
+/// The thin layers and small inclusions of the medium. A short chord through the cap of a ball is neither: a little
+/// further along, the ball holds all that lies beside the chord.
+pub fn thin_parts(problem: &Problem) -> impl Iterator<Item = &Narrow> {
+    let medium = Program::new(&problem.medium.properties());
+    let is_cap = move |detail: &Detail| {
+        let step = REACH * detail.width();
+        let is_filled = |axis: usize, along: f64, across: f64| {
+            let mut point = detail.centre;
+            point[axis] += along * step;
+            point[detail.narrowest_axis()] += across * step;
+            medium.run(&[point]) == medium.run(&[detail.centre])
+        };
+        let widens = |axis: usize, along: f64| is_filled(axis, along, -1.0) && is_filled(axis, along, 1.0);
+        let mut long_axes = (0..problem.dimensions).filter(|&axis| detail.widths[axis].is_infinite());
+        long_axes.any(|axis| widens(axis, -1.0) || widens(axis, 1.0))
+    };
+    problem.narrows.iter().filter(move |narrow| narrow.role == Role::Medium && !is_cap(&narrow.detail))
+}
+
+/// Those that are under so many `cells` wide.
 pub fn thinner_than(problem: &Problem, grid: &Grid, cells: f64) -> Vec<Detail> {
-    let of_medium = problem.narrows.iter().filter(|narrow| narrow.role == Role::Medium).map(|narrow| narrow.detail);
-    of_medium.filter(|detail| detail.width() < cells * grid.lines[detail.narrowest_axis()].spacing).collect()
+    let details = thin_parts(problem).map(|narrow| narrow.detail);
+    details.filter(|detail| detail.width() < cells * grid.lines[detail.narrowest_axis()].spacing).collect()
 }
 
 /// The blocks of cells in which any of the formulas is not smooth.
 pub fn rough_cells<'a>(grid: &Grid, formulas: impl IntoIterator<Item = &'a Formula>) -> Vec<[Range<usize>; 4]> {
     let lattice = grid.lattice();
-    let blocks =
-        formulas.into_iter().flat_map(|formula| Integrand::new(formula, lattice.sides, false).rough_cells(&lattice));
-    blocks.collect()
+    let of_formula = |formula: &Formula| {
+        let seams =
+            (0..grid.lines.len()).filter(|&axis| grid.lines[axis].periodic && jumps_at_seam(formula, grid, axis));
+        let first_cells = |axis: usize| from_fn(|other| 0..if other == axis { 1 } else { lattice.cells[other].max(1) });
+        let mut blocks = Integrand::new(formula, lattice.sides, false).rough_cells(&lattice);
+        blocks.extend(seams.map(first_cells));
+        blocks
+    };
+    formulas.into_iter().flat_map(of_formula).collect()
+}
+
+/// Whether a formula differs between the two ends of an axis. If that is periodic, they meet in an interface.
+fn jumps_at_seam(formula: &Formula, grid: &Grid, axis: usize) -> bool {
+    let [low, high] = grid.lines[axis].ends;
+    let jump = formula.substitute(axis, low + LEAN) - formula.substitute(axis, high - LEAN);
+    let size = |formula: &Formula| formula.relief(grid.lattice().sides).peak;
+    size(&jump) > LEAST_JUMP * size(formula)
 }
 
 /// The block of cells that a narrow part reaches.

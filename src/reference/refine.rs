@@ -1,11 +1,11 @@
 //! Refinement of the grid, and the estimate of the error that is left.
 
-use super::cells::thinner_than;
+use super::cells::{thin_parts, thinner_than};
 use super::{PROBES, Reading, Reference, Solution, UNRELIABLE, resolution};
 use crate::error::Result;
 use crate::formula::{Point, SPACE, TIME};
 use crate::norms::rms;
-use crate::problem::{Narrow, Problem, Role, short};
+use crate::problem::{Narrow, Problem, short};
 
 /// The error at the points asked for is relative to the field there, but to at least this share of the whole field.
 const QUIET: f64 = 1e-2;
@@ -210,10 +210,8 @@ impl Request<'_, '_> {
 
     fn notes(&self, solution: &Solution) -> Vec<String> {
         let problem = self.reference.problem;
-        let is_lumped = |narrow: &&Narrow| {
-            narrow.role == Role::Medium && narrow.detail.width() < solution.spacings[narrow.detail.narrowest_axis()]
-        };
-        let lumped = problem.narrows.iter().find(is_lumped);
+        let is_lumped = |narrow: &&Narrow| narrow.detail.width() < solution.spacings[narrow.detail.narrowest_axis()];
+        let lumped = thin_parts(problem).find(is_lumped);
         let mut notes = Vec::from_iter(lumped.map(|narrow| {
             format!("{}, is thinner than a cell, and acts through the cell's average", problem.describe_narrow(narrow))
         }));
