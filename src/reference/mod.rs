@@ -17,6 +17,7 @@ mod loads;
 mod mechanisms;
 #[cfg(test)]
 mod narrow_tests;
+mod oblique;
 mod one_grid;
 mod order;
 mod patches;

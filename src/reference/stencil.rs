@@ -17,6 +17,7 @@ use super::conductivity::conductivities;
 use super::ghosts::{self, Ghost};
 use super::grid::Grid;
 use super::mechanisms::Mechanisms;
+use super::oblique::Diagonal;
 use super::patches::{Patch, wall_areas};
 use super::relaxation::Relaxation;
 use crate::formula::{Formula, Point, TIME};
@@ -32,6 +33,8 @@ pub struct Stencil<'a> {
     pub slots: Vec<usize>,
     /// One row for each neighbour, as `neighbour` numbers them; by slot.
     pub couplings: Array2<f64>,
+    /// Couplings across squares of the grid, at oblique interfaces.
+    pub diagonals: Vec<Diagonal>,
     pub mass: Array1<f64>,
     pub friction: Array1<f64>,
     pub spring: Array1<f64>,
@@ -81,7 +84,7 @@ impl<'a> Stencil<'a> {
                 is_open.then(|| conductivities[index] * area / grid.lines[axis].spacing.powi(2))
             })
         };
-        let conductances: Vec<Array1<f64>> = axes.iter().map(|&axis| conductances(axis)).collect();
+        let mut conductances: Vec<Array1<f64>> = axes.iter().map(|&axis| conductances(axis)).collect();
         let wall_areas =
             problem.wall.as_ref().filter(|_| !fixed_wall).map(|_| wall_areas(problem, &grid, &cells, &nodes));
         // A sliver too small for the samples to find still has its share of the wall.
@@ -99,6 +102,7 @@ impl<'a> Stencil<'a> {
             grid,
             slots,
             couplings,
+            diagonals: Vec::new(),
             mass,
             friction,
             spring,
@@ -108,7 +112,9 @@ impl<'a> Stencil<'a> {
             ghosts: Vec::new(),
             fewest_steps: OnceLock::new(),
         };
+        stencil.laminate_edges(&mut conductances);
         stencil.couple(&conductances);
+        stencil.diagonals = stencil.laminate_diagonals();
         stencil.raise_order();
         stencil.add_faces();
         match (&problem.wall, wall_areas) {
@@ -154,8 +160,11 @@ impl<'a> Stencil<'a> {
     pub fn fewest_steps(&self) -> usize {
         *self.fewest_steps.get_or_init(|| {
             let bound = |&slot: &usize| {
-                let pull = self.couplings.column(slot).fold(0.0, |sum, coupling| sum + coupling + coupling.abs());
-                pull / self.relaxation.inertia(slot, 0.0)
+                let first = self.diagonals.partition_point(|diagonal| diagonal.slot < slot);
+                let across = self.diagonals[first..].iter().take_while(|diagonal| diagonal.slot == slot);
+                let couplings =
+                    self.couplings.column(slot).into_iter().chain(across.map(|diagonal| &diagonal.coupling));
+                couplings.map(|coupling| coupling + coupling.abs()).sum::<f64>() / self.relaxation.inertia(slot, 0.0)
             };
             let fastest = self.slots.par_iter().map(bound).reduce(|| 0.0, f64::max).sqrt();
             (0.5 * self.problem.extent[TIME] * fastest * (1.0 - 1e-13)).ceil() as usize

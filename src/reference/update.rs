@@ -15,6 +15,7 @@ use rayon::prelude::*;
 use super::clock::Clock;
 use super::forcing::{Force, Forcing, Target};
 use super::leapfrog::Strip;
+use super::oblique::Diagonal;
 use super::runs::{Kind, Run};
 use super::stencil::Stencil;
 use crate::problem::{Boundary, Place};
@@ -147,35 +148,17 @@ impl<'a> Update<'a> {
             let kept = (stiffness - drag) / if is_first { stiffness } else { stiffness + drag };
             *gain = self.gain_at(slot, is_first);
             *keep = if mass[slot] > 0.0 { kept } else { 0.0 };
-            *strength = *gain * couplings[[0, slot]];
         });
+        let model = self.stencil.model();
+        for (slot, kind) in self.runs.iter().flat_map(|run| run.slots.clone().map(|slot| (slot, run.kind))) {
+            let read = if let Kind::Like(offset) = kind { slot.wrapping_add_signed(offset) } else { model };
+            // A ghost, or its model, may have no couplings.
+            strength[slot] = Some(gain[slot] * self.stencil.ratio(slot, read)).filter(|s| s.is_finite()).unwrap_or(0.0);
+        }
         (self.gain, self.keep, self.strength) = (gain, keep, strength);
     }
 
-    fn find_runs(&mut self) {
-        let Stencil { spring, friction, mass, couplings, grid, .. } = self.stencil;
-        let is_plain = |slot: usize| {
-            let fits = |(row, coupling): (usize, &f64)| {
-                (coupling - couplings[[0, slot]] * self.pairs[row / 2].1).abs() <= 1e-14 * couplings[[0, slot]]
-            };
-            mass[slot] == 0.0
-                || spring[slot] == 0.0 && friction[slot] == 0.0 && couplings.column(slot).iter().enumerate().all(fits)
-        };
-        let mut plain: Vec<bool> = (0..grid.size).into_par_iter().map(is_plain).collect();
-        // What a step gives for a fixed node does not matter.
-        self.fixed.iter().flat_map(|(slots, _)| slots).for_each(|&slot| plain[slot] = true);
-        let margin = self.pairs[self.pairs.len() - 1].0;
-        for run in plain[margin..grid.size - margin].chunk_by(|a, b| a == b) {
-            let is_plain = run[0] && run.len() >= SHORTEST_RUN && self.pairs.iter().all(|pair| pair.1.is_finite());
-            let start = self.runs.last().map_or(margin, |last| last.0.end);
-            match self.runs.last_mut() {
-                Some((last, false)) if !is_plain => last.end += run.len(),
-                _ => self.runs.push((start..start + run.len(), is_plain)),
-            }
-        }
-    }
-
-    /// Turns u⁻ into u⁺, without springs and forces.
+    /// Turns u⁻ into u⁺, without diagonals, springs and forces.
     pub fn propagate(&self, current: &Strip<&[f64]>, next: &mut Strip<&mut [f64]>) {
         let couplings = self.stencil.couplings.as_slice().expect("the rows are contiguous");
         let chunk = |(index, values): (usize, &mut [f64])| {
@@ -227,8 +210,13 @@ impl<'a> Update<'a> {
         }
     }
 
-    /// Adds the springs and the forces, and sets the fixed nodes.
+    /// Adds the diagonals, the springs and the forces, and sets the fixed nodes.
     pub fn drive(&self, current: &Strip<&[f64]>, next: &mut Strip<&mut [f64]>, moment: &Moment) {
+        let diagonals = &self.stencil.diagonals;
+        for &Diagonal { slot, other, coupling } in &diagonals[within(diagonals, |diagonal| diagonal.slot, next)] {
+            let difference = current.values[other - current.first] - current.values[slot - current.first];
+            next.values[slot - next.first] += self.gain[slot] * coupling * difference;
+        }
         for &(slot, spring) in &self.springs[within(&self.springs, |spring| spring.0, next)] {
             next.values[slot - next.first] -= spring * self.gain[slot] * current.values[slot - current.first];
         }
