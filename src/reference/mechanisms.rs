@@ -20,6 +20,8 @@ const BAND: f64 = 2.0;
 /// The slowest rate times the time span, and the fastest over the band's end. A power near 2 needs fast ones.
 const SLOWEST: f64 = 0.5;
 const FASTEST: f64 = 32.0;
+/// Likewise the rate of one more, so slow that it acts as a damping. A power near 0 needs it.
+const STILL: f64 = 1e-6;
 /// From one rate to the next. The ripple of the fit is about exp(−π²/ln ratio), or 1e-4 of the loss.
 const RATIO: f64 = 3.0;
 /// Frequencies of the fit for each rate.
@@ -55,9 +57,13 @@ struct Law {
 
 /// None without a power law.
 pub fn rates(problem: &Problem) -> Vec<f64> {
-    let slowest = problem.medium.power_law.as_ref().map(|_| SLOWEST / problem.extent[TIME]);
+    if problem.medium.power_law.is_none() {
+        return Vec::new();
+    }
+    let span = problem.extent[TIME];
     let fastest = FASTEST * band_end(problem);
-    std::iter::successors(slowest, |rate| (*rate < fastest).then_some(RATIO * rate)).collect()
+    let evenly = std::iter::successors(Some(SLOWEST / span), |rate| (*rate < fastest).then_some(RATIO * rate));
+    [STILL / span].into_iter().chain(evenly).collect()
 }
 
 fn band_end(problem: &Problem) -> f64 {
@@ -77,17 +83,20 @@ impl Mechanisms {
         for law in laws(problem, stated, &beta) {
             let differs = |formula: &Formula, value: f64| (formula - value).pow(2.0);
             let is_other = differs(&stated.power, law.power) + differs(&stated.frequency, law.frequency);
-            mechanisms.add(&law, is_other.select(0.0, &beta / law.betas[1]), &band);
+            mechanisms.add(&law, is_other.select(0.0, &beta / law.betas[1]), &band, problem.spectrum.main);
         }
         Some(mechanisms)
     }
 
-    /// `share` is b.
-    fn add(&mut self, law: &Law, share: Formula, band: &[c64]) {
+    /// `share` is b, and `main` the problem's main frequency.
+    fn add(&mut self, law: &Law, share: Formula, band: &[c64], main: f64) {
         let [least, most] = law.betas;
         let excess = |omega: c64| most * PowerLaw::excess(omega / law.frequency, law.power) * law.frequency / omega;
         // An error in χ turns a wave's phase by ω/2 of it in unit time, for as long as the wave lasts.
-        let effect = |omega: c64, b: f64| 0.5 * omega.norm() / (omega * (1.0 + b * excess(omega))).im.max(omega.im);
+        let lifetime = |omega: c64, b: f64| (omega * (1.0 + b * excess(omega))).im.max(omega.im).recip();
+        // Even a pulse with a flat spectrum has only √(ω/main) of its norm below ω.
+        let weight = |omega: c64| (omega.norm() / main).sqrt().min(1.0);
+        let effect = |omega: c64, b: f64| 0.5 * omega.norm() * lifetime(omega, b) * weight(omega);
         let fit = |square: f64, b: f64| {
             let sample = |&omega: &c64| (omega, excess(omega) * (2.0 + square * excess(omega)), effect(omega, b));
             Fit::new(&self.rates, &band.iter().map(sample).collect::<Vec<_>>())
