@@ -129,7 +129,19 @@ impl Reference<'_> {
     fn seconds(&self, refinement: f64, spans: f64) -> f64 {
         const UPDATES_A_SECOND: f64 = 2e9;
         const NODES_SET_UP_A_SECOND: f64 = 3e6;
-        spans * self.work(refinement) / UPDATES_A_SECOND + self.size(refinement).0 / NODES_SET_UP_A_SECOND
+        const INTEGRALS_A_SECOND: f64 = 3e3;
+        let setting_up =
+            self.size(refinement).0 / NODES_SET_UP_A_SECOND + self.integrals(refinement) / INTEGRALS_A_SECOND;
+        spans * self.work(refinement) / UPDATES_A_SECOND + setting_up
+    }
+
+    /// Each cell that a surface cuts is integrated along each axis, and the formula grows with every surface.
+    fn integrals(&self, refinement: f64) -> f64 {
+        let problem = self.problem;
+        let surfaces = || problem.interfaces.iter().chain(problem.wall.iter().map(|wall| &wall.surface));
+        let spacing = grid::length(problem, 0) / (self.cells[0] as f64 * refinement);
+        let cut: f64 = surfaces().map(|surface| surface.area / spacing.powi(problem.dimensions as i32 - 1)).sum();
+        cut * (problem.dimensions * surfaces().count()) as f64
     }
 
     /// A node holds a coupling to each neighbour, and two numbers for each mechanism, and about fourteen others.

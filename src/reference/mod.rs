@@ -183,7 +183,11 @@ impl<'a> Reference<'a> {
 
     /// The refinement of the grid that the user's is compared with: finer, unless that would take long.
     fn companion(&self) -> f64 {
-        if self.size(2.0).1 > 1e8 && self.cells.iter().all(|count| *count >= 4 * FEWEST) { 0.5 } else { 2.0 }
+        if self.likely_spans() * self.size(2.0).1 > 1e8 && self.cells.iter().all(|count| *count >= 4 * FEWEST) {
+            0.5
+        } else {
+            2.0
+        }
     }
 
     fn cells(&self, refinement: f64) -> Vec<usize> {
