@@ -34,6 +34,8 @@ mod support;
 #[cfg(test)]
 mod tests;
 mod update;
+#[cfg(test)]
+mod wave_tests;
 
 use std::cell::OnceCell;
 use std::f64::consts::TAU;

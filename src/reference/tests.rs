@@ -6,7 +6,7 @@ use crate::norms::{peak, relative_l2};
 use crate::testing::{DISC, ROUGH, SOLVED, config, field, problem, solved_in_2d};
 
 /// The true error, and the solver's estimate of it.
-fn errors(settings: &[&str], exact: &str) -> (f64, f64) {
+pub(super) fn errors(settings: &[&str], exact: &str) -> (f64, f64) {
     let problem = problem(settings);
     let points = problem.view_points(PROBES);
     let solution = Reference::new(&problem, &config(settings).settings.reference)
@@ -133,6 +133,8 @@ fn higher_orders_converge_at_their_order() {
 fn energy_is_conserved_in_a_closed_box() {
     let lumpy = "medium={speed='1 + y/4', density=1, region=[{where='(x - 0.3)^2 + y^2 < 0.1', speed=2, density=7}]}";
     let round = [&DISC[..], &[lumpy, "initial.u=exp(-9*((x + 0.3)^2 + y^2))", "boundary.default=neumann"]].concat();
+    let mild = lumpy.replace("density=7", "density=3");
+    let laminated = [&round[..], &[&mild]].concat();
     let cylinder = vec![
         "domain={r=[0, 1], z=[0, 1], t=[0, 1]}",
         "initial.u=exp(-20*(r^2 + (z - 0.4)^2))",
@@ -144,7 +146,7 @@ fn energy_is_conserved_in_a_closed_box() {
         "initial.u=sin(2*pi*x)*y",
         "boundary={default='periodic', y_min='neumann', y_max='neumann'}",
     ];
-    for (settings, reach) in [(&round, 1), (&round, 3), (&cylinder, 1), (&cylinder, 2), (&ring, 4)] {
+    for (settings, reach) in [(&round, 1), (&round, 3), (&laminated, 1), (&cylinder, 1), (&cylinder, 2), (&ring, 4)] {
         let problem = problem(settings);
         let stencil = Stencil::new(&problem, Grid::new(&problem, &[30, 30], reach));
         let (grid, dt, mut energies) =
@@ -282,4 +284,41 @@ fn an_allowance_limits_the_grid_and_refuses_no_problem() {
     assert_eq!(cells(&["reference.cells=[20, 20]"], 1e3), Some(20));
     assert!(cells(&["reference.tolerance=1e-3"], 1e3).is_some());
     assert_eq!(cells(&["domain.z=[0, 1]", "initial.u=sin(900*x)"], f64::INFINITY), None);
+}
+
+/// With the means over faces and lines alone, the error would be 1e-3.
+#[test]
+fn an_oblique_interface_of_the_density_conducts_as_a_laminate() {
+    // As in `solved_in_2d`, turned so that ξ runs across the interface and η along it.
+    let exact = "sin(2*η)*((ξ < 0)*sin(sqrt(21)*ξ) + (ξ >= 0)*2*sqrt(21)*sin(1.5*ξ))*cos(5*t)"
+        .replace('ξ', "(0.6*x + 0.8*y - 0.71)")
+        .replace('η', "(0.8*x - 0.6*y)");
+    let settings = [
+        "domain.y=[0, 1]",
+        "medium={speed=1, density=1, region=[{where='0.6*x + 0.8*y > 0.71', speed=2, density=3}]}",
+        &format!("initial.u={exact}"),
+        &format!("boundary.default={{type='dirichlet', value='{exact}'}}"),
+    ];
+    // On nodes, since a cubic across the kink is of lower order.
+    let points: Vec<Point> = crate::sampling::lattice(&[0, 1, TIME], |_| 11);
+    let problem = problem(&settings);
+    let truth = field(&problem, &exact).values(&problem.frame.to_points(&points));
+    let truth: Vec<f64> = truth.iter().map(|value| value * problem.frame.amplitude).collect();
+    let error =
+        relative_l2(&read(&[&settings[..], &["reference.cells=[120, 120]"]].concat(), &points, Reading::Field), &truth);
+    assert!(error < 4e-4, "{error}");
+}
+
+#[test]
+fn the_ends_of_a_periodic_axis_can_meet_in_an_interface() {
+    // With ρc constant nothing is reflected, and a lap takes 3/4.
+    let exact = "sin(8*pi/3*(t - min(x, 0.25 + x/2)))";
+    let settings = [
+        "medium={speed=1, density=2, region=[{where='x > 0.5', speed=2, density=1}]}",
+        "boundary.default=periodic",
+        &format!("initial={{u='{exact}', u_t='8*pi/3*{}'}}", exact.replace("sin", "cos")),
+        "reference.cells=[400]",
+    ];
+    let (error, _) = errors(&settings, exact);
+    assert!(error < 2e-4, "{error}");
 }
