@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use super::{Formula, Interval, Point, Program, Sides};
+use super::{Formula, Interval, Op, Point, Program, Sides};
 use crate::norms::peak;
 use crate::sampling::{lattice, spread};
 
@@ -14,6 +14,8 @@ const BEAM: usize = 1024;
 /// What is lower than these shares of the mean size, or of the peak, is not looked for.
 const SHARE_OF_MEAN: f64 = 1e-4;
 const SHARE_OF_PEAK: f64 = 1e-10;
+/// The most comparisons in a formula by cases: two for each region that a medium may have. A sum of n steps needs 2ⁿ.
+const MAX_SPLITS: usize = 128;
 
 pub struct Relief {
     /// Without the formula's maps.
@@ -56,6 +58,34 @@ impl Formula {
         }
         relief
     }
+
+    /// A relief for the formula's values, rather than its details.
+    ///
+    /// Arithmetic on formulas that jump at the same edge has bounds far wider than its values, so the search would follow
+    /// that edge down to rounding. With a number for each case, the bounds are tight.
+    pub fn relief_by_cases(&self, sides: Sides) -> Relief {
+        let mut splits = MAX_SPLITS;
+        self.sketch().by_cases(&mut splits).as_ref().unwrap_or(self).relief(sides)
+    }
+
+    /// The same formula as comparisons that pick among numbers, if it is stepwise and so many `splits` are enough.
+    fn by_cases(&self, splits: &mut usize) -> Option<Formula> {
+        if self.as_constant().is_some() {
+            return Some(self.clone());
+        }
+        let gate = self.outermost_gate()?;
+        *splits = splits.checked_sub(1)?;
+        let mut case = |is_open: bool| self.branches(&|other| (other == gate).then_some(is_open)).by_cases(splits);
+        Some(gate.select(case(true)?, case(false)?))
+    }
+
+    /// That of the first term which varies; `None` if a variable comes before any comparison.
+    fn outermost_gate(&self) -> Option<&Formula> {
+        if self.0.op == Op::Select {
+            return self.0.arguments.first();
+        }
+        self.0.arguments.iter().find(|argument| argument.as_constant().is_none())?.outermost_gate()
+    }
 }
 
 impl Relief {
@@ -95,5 +125,24 @@ impl Relief {
         }
         hiding.sort_by(|a, b| b.0.total_cmp(&a.0));
         hiding.into_iter().take(BEAM / 2).flat_map(|(_, halves)| halves).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_search_by_cases_is_short_and_finds_a_speck() {
+        let disc = |centre: f64, radius: f64| {
+            radius * radius - (Formula::variable(0) - centre).pow(2.0) - (Formula::variable(1) - centre).pow(2.0)
+        };
+        let speed = disc(0.83, 1e-6).select(7.0, disc(0.4, 0.3).select(3.0, 2.0));
+        let formula = (&speed + 1.0) / speed;
+        let sides = [Interval(0.0, 1.0); 4];
+        let relief = formula.relief_by_cases(sides);
+        assert!(formula.values(&relief.points).contains(&(8.0 / 7.0)));
+        assert_eq!(relief.peak, 1.5);
+        assert!(relief.finds.len() < formula.relief(sides).finds.len() / 10);
     }
 }

@@ -25,7 +25,8 @@ fn where_these_jump(problem: &Problem, medium: &[Formula]) -> Result<Vec<Surface
     } else {
         Vec::new()
     };
-    let with_size = |property: &'_ Formula| (property.clone(), property.relief(problem.sides(Place::Start)).peak);
+    let with_size =
+        |property: &'_ Formula| (property.clone(), property.relief_by_cases(problem.sides(Place::Start)).peak);
     let switched = medium.iter().chain(&sources).filter(|property| !property.gates(&SPACE).is_empty());
     let properties: Vec<(Formula, f64)> = switched.map(with_size).collect();
     let in_domain = |_: &Surface, points: &[Point]| {

@@ -91,7 +91,7 @@ impl Problem {
 
     /// Points of `place` that miss no pulse, layer or inclusion of `formula`.
     pub fn landmarks(&self, formula: &Formula, place: Place) -> Vec<Point> {
-        self.within(formula.relief(self.sides(place)).points)
+        self.within(formula.relief_by_cases(self.sides(place)).points)
     }
 
     /// Like `survey`, for the user's box without any padding.
