@@ -59,8 +59,9 @@ fn describe_medium(problem: &Problem) -> String {
 }
 
 fn describe_loss(problem: &Problem, loss: &Formula) -> String {
-    let [nepers, decibels] =
-        [1.0, DB_PER_CM].map(|unit| range(problem, loss, Place::Start, unit / problem.frame.length));
+    let losses = loss.values(&survey(problem, loss, Place::Start));
+    let in_unit = |unit: f64| span(losses.iter().map(|loss| unit / problem.frame.length * loss));
+    let [nepers, decibels] = [1.0, DB_PER_CM].map(in_unit);
     format!("loss {nepers} Np/m ({decibels} dB/cm)")
 }
 
