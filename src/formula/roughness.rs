@@ -87,10 +87,17 @@ impl Enclosure {
 }
 
 impl Op {
-    /// `bounds`, with the variation and the roughness.
+    /// `bounds`, with the variation and the roughness. Inlined, because copying the arguments costs more than using them.
+    #[inline(always)]
     pub(super) fn enclose(self, [a, b, c]: [Enclosure; 3], is_twin: bool) -> Enclosure {
         use Function::*;
-        let bounds = self.bounds([a.bounds, b.bounds, c.bounds], is_twin);
+        // Half of a medium's operations are of these kinds, which need no arithmetic.
+        let bounds = match self {
+            Op::Constant(value) => return Enclosure::sum(Interval::around([value]), []),
+            Op::Select if a.bounds.0 > 0.0 => return b,
+            Op::Select if a.bounds.1 <= 0.0 => return c,
+            _ => self.bounds([a.bounds, b.bounds, c.bounds], is_twin),
+        };
         // Powers and logarithms change on the scale of their argument's distance from 0.
         let relative = |of: Interval| of.width() / of.least().abs();
         match self {
@@ -107,8 +114,6 @@ impl Op {
                 let by_exponent = b.bounds.width() * a.bounds.magnitude().ln().abs();
                 Enclosure::sum(bounds, [(a, 1.0), (b, 1.0)]).through(bounds, by_base + by_exponent)
             }
-            Op::Select if a.bounds.0 > 0.0 => b,
-            Op::Select if a.bounds.1 <= 0.0 => c,
             Op::Select => {
                 let jump = Op::Subtract.bounds([b.bounds, c.bounds, c.bounds], false).magnitude();
                 let switch = a.through(Interval(0.0, jump), f64::INFINITY);
