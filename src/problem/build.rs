@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::data::narrows_of_data;
 use super::emitter::Emitter;
 use super::reader::{Reader, SURVEY};
-use super::{Boundary, Face, Filled, Frame, Place, Problem, Role, Scope, Spectrum, Surface, Wall, short};
+use super::{Boundary, Face, Filled, Frame, Place, Problem, Role, Scope, Spectrum, Surface, Wall, interfaces, short};
 use crate::config::Settings;
 use crate::config::points::Axis;
 use crate::config::schema::{self, FaceKind, Value};
@@ -39,7 +40,7 @@ impl Problem {
         let length = axes.iter().filter(|axis| axis.index != TIME).map(|axis| axis.high - axis.low).fold(0.0, f64::max);
         let no_padding = vec![0.0; 2 * (axes.len() - 1)];
 
-        // Three readings: the first finds the unit of time, the second the spectrum and the padding.
+        // The medium gives the unit of time, in which the rest is read.
         let mut frame = Frame {
             axes,
             origin: Point::default(),
@@ -51,36 +52,33 @@ impl Problem {
             wavelength: None,
         };
         let still = Reader::new(settings, &frame, &no_padding, &constants, maps).still_problem()?;
-        frame.duration /= peak(&still.speeds());
-        let mut problem = Reader::new(settings, &frame, &no_padding, &constants, maps).problem()?;
-        let data = problem.data();
-        problem.narrows = problem.find_narrows(&data);
-        problem.refuse_poles()?;
+        let speeds = still.speeds();
+        frame.duration /= peak(&speeds);
+        let mut problem = Reader::new(settings, &frame, &no_padding, &constants, maps).problem(still, &speeds)?;
+        let mut data = problem.data();
+        problem.refuse_poles(&narrows_of_data(&data))?;
         let (mut spectrum, amplitude) = Spectrum::measure(&problem, &data, maps);
         if let Some(main) = frame.steady_frequency() {
             spectrum = Spectrum { main, top: spectrum.top.max(main) };
         }
         problem.spectrum = spectrum;
-        for axis in &frame.axes {
-            let (cycles, remedy) = (
-                problem.cycles(axis.index),
-                "shorten it, or check the units of the domain, the speed and the frequencies",
-            );
-            let message =
-                format!("spans {} cycles of the wave, and the limit is {MAX_CYCLES}; {remedy}", short(cycles));
-            require(cycles <= MAX_CYCLES, format!("domain.{}", axis.name), message)?;
+        if let Err(error) = problem.check_size() {
+            // A pole in the medium would be the cause.
+            problem.refuse_poles(&problem.narrows_of_medium())?;
+            return Err(error);
         }
-        let wavelengths = peak(&(0..problem.dimensions).map(|axis| problem.cycles(axis)).collect::<Vec<_>>());
-        let message =
-            format!("makes the domain {} wavelengths long; give its unit, as in \"0.5 MHz\"", short(wavelengths));
-        require(!is_steady || wavelengths >= MIN_WAVELENGTHS, "domain.frequency", message)?;
-        problem.check_power_law()?;
+
+        // Padding moves the origin, so the searches wait until the box is settled.
         let openings = problem.openings(&data, maps);
         let depths: Vec<f64> = openings.iter().map(|opening| opening.padding).collect();
         if depths != no_padding {
-            problem = Problem { spectrum, ..Reader::new(settings, &frame, &depths, &constants, maps).problem()? };
-            problem.narrows = problem.find_narrows(&problem.data());
+            problem = Reader::new(settings, &frame, &depths, &constants, maps).padded(problem)?;
+            data = problem.data();
         }
+        problem.interfaces = interfaces::find(&problem)?;
+        let of_medium = problem.narrows_of_medium();
+        problem.refuse_poles(&of_medium)?;
+        problem.narrows = [of_medium, narrows_of_data(&data)].concat();
         for (face, opening) in problem.faces.iter_mut().zip(openings) {
             face.echoes = opening.echoes;
             face.clearance = opening.clearance;
@@ -99,6 +97,22 @@ impl Problem {
         problem.rims =
             problem.boundaries().map(|(place, _)| place).filter(|place| problem.jumps_along(*place)).collect();
         Ok(problem)
+    }
+
+    /// Refuses a domain of too many or too few waves, and a loss that leaves none.
+    fn check_size(&self) -> Result<()> {
+        for axis in &self.frame.axes {
+            let cycles = self.cycles(axis.index);
+            let remedy = "shorten it, or check the units of the domain, the speed and the frequencies";
+            let message =
+                format!("spans {} cycles of the wave, and the limit is {MAX_CYCLES}; {remedy}", short(cycles));
+            require(cycles <= MAX_CYCLES, format!("domain.{}", axis.name), message)?;
+        }
+        let wavelengths = peak(&(0..self.dimensions).map(|axis| self.cycles(axis)).collect::<Vec<_>>());
+        let message =
+            format!("makes the domain {} wavelengths long; give its unit, as in \"0.5 MHz\"", short(wavelengths));
+        require(!self.frame.is_steady || wavelengths >= MIN_WAVELENGTHS, "domain.frequency", message)?;
+        self.check_power_law()
     }
 
     /// Periods of the field's fine detail in the time span. A pulse of the field counts as a quarter of one.
@@ -170,7 +184,7 @@ fn read_axes(typed: &[(&str, &Option<Value>)], frequency: &Option<Value>, consta
 }
 
 impl Reader<'_> {
-    /// The domain and its medium, with nothing yet that moves it.
+    /// The domain and its medium in SI, with nothing yet that moves it.
     fn still_problem(&self) -> Result<Problem> {
         let dimensions = self.frame.space().len();
         let face = |index: usize| Face {
@@ -243,8 +257,24 @@ impl Reader<'_> {
         formula.filter(|formula| !formula.depends_on(TIME)).map_or(Ok(()), |f| self.require_somewhere(problem, key, &f))
     }
 
-    fn problem(&self) -> Result<Problem> {
-        let (settings, duration, mut problem) = (self.settings, self.frame.duration, self.still_problem()?);
+    /// The problem that was read as `unpadded`, in this reader's larger box.
+    fn padded(&self, unpadded: Problem) -> Result<Problem> {
+        let still = self.still_problem()?;
+        let speeds = still.speeds();
+        Ok(Problem { spectrum: unpadded.spectrum, notes: unpadded.notes, ..self.problem(still, &speeds)? })
+    }
+
+    /// Adds the sources and the boundaries to the `still` problem, whose medium has these `speeds`.
+    fn problem(&self, still: Problem, speeds: &[f64]) -> Result<Problem> {
+        let settings = self.settings;
+        let duration = self.frame.duration;
+        let mut problem = Problem {
+            extent: self.extent,
+            medium: still.medium.scaled(&self.frame, speeds),
+            frame: self.frame.clone(),
+            scope: self.scope.clone(),
+            ..still
+        };
         // The field is a pressure or a displacement; the first value with a unit settles which.
         let values = settings.boundary.values().filter(|face| face.kind == FaceKind::Dirichlet).map(|face| &face.value);
         let waves = settings.source.iter().filter(|source| source.direction.is_some() || source.bowl.is_some());
@@ -274,9 +304,6 @@ impl Reader<'_> {
             }
         }
         problem.sources.volume = volumes.into_iter().sum();
-        if problem.dimensions == 1 {
-            problem.interfaces = super::interfaces::find(&problem)?;
-        }
         self.boundaries(&mut problem, field)?;
         problem.sources.waves.iter().try_for_each(|wave| wave.check_entry(&problem)).map(|()| problem)
     }

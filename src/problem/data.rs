@@ -52,6 +52,10 @@ pub(super) struct Factor {
     pub narrows: Vec<Narrow>,
 }
 
+pub(super) fn narrows_of_data(data: &[Datum]) -> Vec<Narrow> {
+    data.iter().flat_map(|datum| &datum.factors).flat_map(|factor| factor.narrows.clone()).collect()
+}
+
 impl Narrow {
     /// Whether an even survey of the problem may miss it.
     pub(super) fn is_tiny(&self, problem: &Problem) -> bool {
@@ -133,21 +137,19 @@ impl Problem {
         detail.narrow_axes().any(|axis| detail.widths[axis] < HAIRLINE * self.extent[axis])
     }
 
-    pub(super) fn refuse_poles(&self) -> Result<()> {
-        let Some(pole) = self.narrows.iter().find(|narrow| self.is_hairline(&narrow.detail)) else { return Ok(()) };
+    pub(super) fn refuse_poles(&self, narrows: &[Narrow]) -> Result<()> {
+        let Some(pole) = narrows.iter().find(|narrow| self.is_hairline(&narrow.detail)) else { return Ok(()) };
         let remedy = "look for poles in the formulas, and write a point as a [[source]] with a `position`";
         Err(Error::setting("domain", format!("no solver can hold {}; {remedy}", self.describe_narrow(pole))))
     }
 
-    /// Those of the medium, then those of the `data`.
-    pub(super) fn find_narrows(&self, data: &[Datum]) -> Vec<Narrow> {
+    pub(super) fn narrows_of_medium(&self) -> Vec<Narrow> {
         let medium = [
             ("the density", &self.medium.density),
             ("the speed", &self.medium.speed),
             ("the damping", &self.medium.damping),
         ];
-        let of_medium = medium.iter().flat_map(|(name, f)| self.narrows_of(name, f, Place::Start, Role::Medium));
-        of_medium.chain(data.iter().flat_map(|datum| &datum.factors).flat_map(|f| f.narrows.clone())).collect()
+        medium.iter().flat_map(|(name, f)| self.narrows_of(name, f, Place::Start, Role::Medium)).collect()
     }
 
     /// A narrow part in the user's terms, as `a part of the speed, 2e-6 m wide at x = 0.008`.

@@ -15,6 +15,15 @@ pub(super) fn find(problem: &Problem) -> Result<Vec<Surface>> {
     with_kinks.map_or_else(|| where_these_jump(problem, &medium), Ok)
 }
 
+/// The comparisons that may make an interface. Refuses more than can be searched.
+pub(super) fn fixed_gates(problem: &Problem) -> Result<Vec<Formula>> {
+    let source = (problem.dimensions == 1).then(|| problem.sources.volume.clone());
+    let all: Formula = problem.medium.properties().into_iter().chain(source).sum();
+    let gates: Vec<Formula> = all.gates(&SPACE).into_iter().filter(|gate| !gate.depends_on(TIME)).collect();
+    require(gates.len() <= 16 * MAX_INTERFACES, "medium", "has too many comparisons; use a map")?;
+    Ok(gates)
+}
+
 fn where_these_jump(problem: &Problem, medium: &[Formula]) -> Result<Vec<Surface>> {
     let (extent, span) = (&problem.extent[..problem.dimensions], problem.extent[TIME]);
     let snapshots =
@@ -44,10 +53,7 @@ fn where_these_jump(problem: &Problem, medium: &[Formula]) -> Result<Vec<Surface
             before.iter().zip(after).any(|(before, after)| (after - before).abs() > 1e-8 * size)
         })
     };
-    let source = (problem.dimensions == 1).then(|| problem.sources.volume.clone());
-    let all: Formula = problem.medium.properties().into_iter().chain(source).sum();
-    let gates: Vec<Formula> = all.gates(&SPACE).into_iter().filter(|gate| !gate.depends_on(TIME)).collect();
-    require(gates.len() <= 16 * MAX_INTERFACES, "medium", "has too many comparisons; use a map")?;
+    let gates = fixed_gates(problem)?;
     let locate = |level: &Formula| Surface::find(level, extent, in_domain);
     // The sign of one level cannot tell the two sides of a slab apart, nor the sides of a corner, so each plane gets its own.
     let planes = |surface: Surface| match surface.planes(if problem.dimensions == 1 { 4 * MAX_INTERFACES } else { 8 }) {

@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use super::reader::{Reader, SURVEY};
-use super::{Place, PowerLaw, Problem, Term};
+use super::{Frame, Place, PowerLaw, Problem, Term};
 use crate::config::schema::{Region, Value};
 use crate::config::units::Dimension;
 use crate::error::{Error, Result, require};
@@ -51,6 +51,23 @@ impl Medium {
         let law = self.power_law.iter().flat_map(|law| [&law.loss, &law.frequency, &law.power]);
         [&self.speed, &self.density, &self.damping].into_iter().chain(law).cloned().collect()
     }
+
+    /// From SI to the units of `frame`. `speeds` are its values all over the domain.
+    pub(super) fn scaled(self, frame: &Frame, speeds: &[f64]) -> Self {
+        let slowness = frame.duration / frame.length;
+        let scale = |law: PowerLaw| PowerLaw {
+            loss: law.loss * frame.length,
+            frequency: law.frequency * frame.duration,
+            power: law.power,
+        };
+        Self {
+            speed: self.speed * slowness,
+            slowest_speed: speeds.iter().copied().fold(f64::INFINITY, f64::min) * slowness,
+            damping: self.damping * frame.duration,
+            power_law: self.power_law.map(scale),
+            ..self
+        }
+    }
 }
 
 /// The medium in SI, as the regions so far have left it.
@@ -69,6 +86,7 @@ struct Properties {
 }
 
 impl Reader<'_> {
+    /// Leaves the medium in SI, since its top speed gives the unit of time.
     pub(super) fn medium(&self, problem: &mut Problem) -> Result<()> {
         let medium = self.settings.medium.clone();
         require(
@@ -120,15 +138,12 @@ impl Reader<'_> {
             speed = omega / (real.pow(2.0) - imaginary.pow(2.0)).call(Function::Sqrt);
             damping = damping + 2.0 * real * imaginary * speed.pow(2.0) / omega;
         } else if !law.loss.is_zero() {
-            let (loss, frequency) = (law.loss * self.frame.length, law.frequency * self.frame.duration);
-            problem.medium.power_law = Some(PowerLaw { loss, frequency, power: law.power });
+            problem.medium.power_law = Some(law);
         }
-        problem.medium.speed = speed * (self.frame.duration / self.frame.length);
+        problem.medium.speed = speed;
         problem.medium.density = density;
-        problem.medium.damping = damping * self.frame.duration;
-        problem.interfaces = super::interfaces::find(problem)?;
-        problem.medium.slowest_speed = problem.speeds().into_iter().fold(f64::INFINITY, f64::min);
-        Ok(())
+        problem.medium.damping = damping;
+        super::interfaces::fixed_gates(problem).map(drop)
     }
 
     /// Lays one region over the `properties`, wherever `place` is positive.
