@@ -125,7 +125,9 @@ impl Reader<'_> {
             places.push(self.place(problem, &key, region)?);
             self.lay(problem, &key, region, &places[index], &mut properties)?;
         }
-        problem.notes = self.hidden_regions(problem, &places);
+        if self.checks_medium() {
+            problem.notes = self.hidden_regions(problem, &places);
+        }
 
         // From c²k² = ω² + iγω with Im k = α:  γ = 2cα √(1 + (cα/ω)²).
         let Properties { mut speed, density, damping, loss, frequency, law, excess } = properties;
@@ -134,7 +136,9 @@ impl Reader<'_> {
         if let Some(omega) = self.steady_frequency().filter(|_| !law.loss.is_zero()) {
             let real = omega / &speed + &excess[0];
             let imaginary = &excess[1];
-            problem.require_waves(&(imaginary / &real))?;
+            if self.checks_medium() {
+                problem.require_waves(&(imaginary / &real))?;
+            }
             speed = omega / (real.pow(2.0) - imaginary.pow(2.0)).call(Function::Sqrt);
             damping = damping + 2.0 * real * imaginary * speed.pow(2.0) / omega;
         } else if !law.loss.is_zero() {
@@ -209,7 +213,14 @@ impl Reader<'_> {
         let place = self.read(problem, Place::Interior, &key, &region.r#where, None)?;
         require(!place.depends_on(TIME), &key, "the medium cannot change with time; remove `t`")?;
         let place = self.frame.nudged(place, &SPACE);
+        if self.checks_medium() {
+            self.check_place(problem, &key, &place)?;
+        }
+        Ok(place)
+    }
 
+    /// Refuses a region that misses the domain, or whose edge does so by far.
+    fn check_place(&self, problem: &Problem, key: &str, place: &Formula) -> Result<()> {
         let sides = problem.sides(Place::Start);
         let step = place.select(1.0, 0.0);
         let covered = step.values(&problem.landmarks(&problem.inside.select(&step, 0.0), Place::Start));
@@ -221,10 +232,9 @@ impl Reader<'_> {
         let units = self.units_remedy();
         // A constant, as in `where = 0`, turns a region on or off on purpose.
         let is_switch = place.as_constant().is_some();
-        require(is_switch || covered.contains(&1.0), &key, format!("holds nowhere in the domain. {units}"))?;
+        require(is_switch || covered.contains(&1.0), key, format!("holds nowhere in the domain. {units}"))?;
         let is_everywhere = !gates.is_empty() && gates.iter().all(is_far);
-        require(!is_everywhere, &key, format!("holds everywhere, with its edge far outside the domain. {units}"))?;
-        Ok(place)
+        require(!is_everywhere, key, format!("holds everywhere, with its edge far outside the domain. {units}"))
     }
 
     /// One property in SI, checked wherever `place` is positive.
@@ -247,13 +257,10 @@ impl Reader<'_> {
         } else {
             (0.0, "keep it at 0 or above")
         };
-        problem.require_everywhere(
-            Place::Start,
-            key,
-            &place.select(&formula, 1.0),
-            |value| (least..1e100).contains(&value),
-            remedy,
-        )?;
+        let is_valid = |value: f64| (least..1e100).contains(&value);
+        if self.checks_medium() {
+            problem.require_everywhere(Place::Start, key, &place.select(&formula, 1.0), is_valid, remedy)?;
+        }
         Ok(formula)
     }
 }

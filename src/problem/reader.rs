@@ -118,6 +118,11 @@ impl<'a> Reader<'a> {
         values.iter().map(|value| self.scope.number(key, value, Some(Dimension::LENGTH))).collect()
     }
 
+    /// Padding only continues the medium, which the reading without it has checked.
+    pub fn checks_medium(&self) -> bool {
+        self.beyond.is_empty()
+    }
+
     /// `formula` in the user's box, and 0 in the padding.
     pub fn cut_off(&self, formula: Formula) -> Formula {
         self.beyond.iter().fold(formula, |formula, beyond| beyond.select(0.0, formula))
