@@ -75,8 +75,8 @@ impl Problem {
             problem = Reader::new(settings, &frame, &depths, &constants, maps).padded(problem)?;
             data = problem.data();
         }
-        problem.interfaces = interfaces::find(&problem)?;
-        let of_medium = problem.narrows_of_medium();
+        let (interfaces, of_medium) = rayon::join(|| interfaces::find(&problem), || problem.narrows_of_medium());
+        problem.interfaces = interfaces?;
         problem.refuse_poles(&of_medium)?;
         problem.narrows = [of_medium, narrows_of_data(&data)].concat();
         for (face, opening) in problem.faces.iter_mut().zip(openings) {

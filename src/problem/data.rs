@@ -149,7 +149,7 @@ impl Problem {
             ("the speed", &self.medium.speed),
             ("the damping", &self.medium.damping),
         ];
-        medium.iter().flat_map(|(name, f)| self.narrows_of(name, f, Place::Start, Role::Medium)).collect()
+        medium.par_iter().flat_map_iter(|(name, f)| self.narrows_of(name, f, Place::Start, Role::Medium)).collect()
     }
 
     /// A narrow part in the user's terms, as `a part of the speed, 2e-6 m wide at x = 0.008`.

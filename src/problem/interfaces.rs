@@ -1,5 +1,7 @@
 //! The fixed surfaces across which the medium jumps, by a region or by a comparison in a formula.
 
+use rayon::prelude::*;
+
 use super::{Place, Problem, Surface};
 use crate::error::{Result, require};
 use crate::formula::{Formula, Function, Point, SPACE, TIME};
@@ -60,10 +62,10 @@ fn where_these_jump(problem: &Problem, medium: &[Formula]) -> Result<Vec<Surface
         Some(planes) if planes.len() > 1 => planes.iter().filter_map(locate).collect(),
         _ => vec![surface],
     };
+    let levels = gates.par_iter().filter(|gate| !problem.is_stepwise(gate));
+    let surfaces: Vec<Surface> = levels.filter_map(locate).flat_map_iter(planes).filter(jumps_across).collect();
     let mut found: Vec<Surface> = Vec::new();
-    for surface in
-        gates.iter().filter(|gate| !problem.is_stepwise(gate)).filter_map(locate).flat_map(planes).filter(jumps_across)
-    {
+    for surface in surfaces {
         // Neighbouring regions name their common surface twice.
         let repeats = |known: &Surface| {
             (&known.level / known.steepness().call(Function::Sqrt))
