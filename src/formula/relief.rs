@@ -31,6 +31,8 @@ pub struct Relief {
     pub mean: f64,
     /// The boxes at which the search ended, each with the range of its samples.
     pub(super) finds: Vec<(Sides, f64)>,
+    /// In a search by cases, the range of the values at `points`. A box whose bounds exceed it is searched further.
+    range: Option<Interval>,
 }
 
 /// The point of a box at the given fraction of each side.
@@ -40,6 +42,10 @@ pub fn point_at(sides: &Sides, fraction: &Point) -> Point {
 
 impl Formula {
     pub fn relief(&self, sides: Sides) -> Relief {
+        self.survey(sides, false)
+    }
+
+    fn survey(&self, sides: Sides, is_by_cases: bool) -> Relief {
         let sketch = self.sketch();
         let axes: Vec<usize> = (0..4).filter(|&axis| sketch.depends_on(axis) && sides[axis].width() > 0.0).collect();
         let program = sketch.program();
@@ -48,7 +54,8 @@ impl Formula {
         let mut sizes = program.run(&points);
         sizes.retain(|size| size.is_finite());
         let mean = sizes.iter().map(|size| size.abs()).sum::<f64>() / count as f64;
-        let mut relief = Relief { program, sides, axes, points, peak: peak(&sizes), mean, finds: Vec::new() };
+        let range = is_by_cases.then(|| Interval::around(sizes.iter().copied()));
+        let mut relief = Relief { program, sides, axes, points, peak: peak(&sizes), mean, finds: Vec::new(), range };
         let mut boxes = vec![sides];
         for level in 0.. {
             boxes = relief.search(&boxes, level);
@@ -62,10 +69,11 @@ impl Formula {
     /// A relief for the formula's values, rather than its details.
     ///
     /// Arithmetic on formulas that jump at the same edge has bounds far wider than its values, so the search would follow
-    /// that edge down to rounding. With a number for each case, the bounds are tight.
+    /// that edge down to rounding. With a number for each case the bounds are tight, and the search can go on until
+    /// it has the lowest value and the highest.
     pub fn relief_by_cases(&self, sides: Sides) -> Relief {
         let mut splits = MAX_SPLITS;
-        self.sketch().by_cases(&mut splits).as_ref().unwrap_or(self).relief(sides)
+        self.sketch().by_cases(&mut splits).map_or_else(|| self.relief(sides), |cases| cases.survey(sides, true))
     }
 
     /// The same formula as comparisons that pick among numbers, if it is stepwise and so many `splits` are enough.
@@ -111,15 +119,19 @@ impl Relief {
         for (sides, (points, values)) in boxes.iter().zip(samples) {
             let enclosure = self.program.enclose(*sides);
             let seen = Interval::around(values.iter().copied());
+            let range = self.range.map(|Interval(low, high)| Interval(low.min(seen.0), high.max(seen.1)));
+            let may_exceed = range.is_some_and(|range| enclosure.bounds.0 < range.0 || enclosure.bounds.1 > range.1);
             // The rough part makes most of the range, and the samples span most of it.
             let is_seen =
                 level >= FIRST_LEVELS && seen.width().min(enclosure.roughness()) >= 0.5 * enclosure.bounds.width();
-            match enclosure.halves(sides).filter(|_| enclosure.roughness() > self.faint() && !is_seen) {
+            let may_hide = enclosure.roughness() > self.faint() && (may_exceed || !is_seen);
+            match enclosure.halves(sides).filter(|_| may_hide) {
                 Some(halves) => hiding.push((enclosure.roughness(), halves)),
                 None => {
                     let first_at = |end: f64| points[values.iter().position(|value| *value == end).unwrap_or(0)];
                     self.points.extend([seen.0, seen.1].map(first_at));
                     self.finds.push((*sides, seen.width()));
+                    self.range = range;
                 }
             }
         }
@@ -133,11 +145,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_search_by_cases_is_short_and_finds_a_speck() {
+    fn a_search_by_cases_is_short_and_finds_a_speck_beside_an_edge() {
         let disc = |centre: f64, radius: f64| {
             radius * radius - (Formula::variable(0) - centre).pow(2.0) - (Formula::variable(1) - centre).pow(2.0)
         };
-        let speed = disc(0.83, 1e-6).select(7.0, disc(0.4, 0.3).select(3.0, 2.0));
+        let speed = disc(0.614, 1e-6).select(7.0, disc(0.4, 0.3).select(3.0, 2.0));
         let formula = (&speed + 1.0) / speed;
         let sides = [Interval(0.0, 1.0); 4];
         let relief = formula.relief_by_cases(sides);
