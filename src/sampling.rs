@@ -1,11 +1,16 @@
 //! Points in the unit cube. Each function fills the given axes and leaves the others 0.
 
+use std::f64::consts::PI;
+use std::sync::OnceLock;
+
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 
 use crate::config::schema::Sampler;
 use crate::formula::Point;
+
+pub const MOST_GAUSS_NODES: usize = 128;
 
 pub type Random = Xoshiro256PlusPlus;
 
@@ -68,6 +73,24 @@ pub fn spread(axes: &[usize], count: usize) -> Vec<Point> {
     let mut stride = Point::default();
     axes.iter().zip(1..).for_each(|(&axis, power)| stride[axis] = ratio.powi(-power));
     (1..=count).map(|index| stride.map(|stride| (stride * index as f64).fract())).collect()
+}
+
+/// The nodes on [−1, 1], ascending, and the weights of Gauss's rule with up to `MOST_GAUSS_NODES` of them.
+pub fn gauss_rule(count: usize) -> &'static [(f64, f64)] {
+    static RULES: [OnceLock<Vec<(f64, f64)>>; MOST_GAUSS_NODES + 1] = [const { OnceLock::new() }; _];
+    let order = count as f64;
+    // Pₙ by its recurrence, and its slope.
+    let legendre = |x: f64| {
+        let raise = |(below, value): (f64, f64), n: f64| (value, ((2.0 * n - 1.0) * x * value - (n - 1.0) * below) / n);
+        let (below, value) = (1..=count).map(|n| n as f64).fold((0.0, 1.0), raise);
+        (value, order * (x * value - below) / (x * x - 1.0))
+    };
+    let node = |index: usize| {
+        let guess = -(PI * (index as f64 + 0.75) / (order + 0.5)).cos();
+        let x = (0..6).fold(guess, |x, _| x - legendre(x).0 / legendre(x).1);
+        (x, 2.0 / ((1.0 - x * x) * legendre(x).1.powi(2)))
+    };
+    RULES[count].get_or_init(|| (0..count).map(node).collect())
 }
 
 /// A regular grid with both ends, and `nodes(axis)` nodes along each axis; the first axis varies fastest.

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::details::line;
-use super::{Formula, Interval, Op, Point};
+use super::{Formula, Interval, MAP, Op, Point, Sides};
 
 /// Enclosures for one line. Each crossing takes about 90.
 const LINE_BUDGET: usize = 1 << 14;
@@ -67,25 +67,33 @@ impl Formula {
 
     /// The same formula within `side` along `axis`, without the branches that comparisons of that axis rule out there.
     pub fn within(&self, axis: usize, side: Interval) -> Formula {
-        self.pruned(axis, side, &mut FxHashMap::default())
+        self.branches(&|gate| (gate.0.variables == 1 << axis).then(|| gate.sign_within([side; 4])).flatten())
+    }
+
+    /// Whether it is positive all over the box, if interval arithmetic shows that it is so everywhere or nowhere.
+    pub fn sign_within(&self, sides: Sides) -> Option<bool> {
+        let Interval(low, high) = self.program().bounds(sides);
+        (low > 0.0 || high <= 0.0).then_some(low > 0.0)
+    }
+
+    /// With one branch only of each comparison for which `is_open` has an answer. Maps stay as they are.
+    pub fn branches(&self, is_open: &impl Fn(&Formula) -> Option<bool>) -> Formula {
+        self.pruned(is_open, &mut FxHashMap::default())
     }
 
     /// From the root down, so that a branch which is ruled out is never visited.
-    fn pruned(&self, axis: usize, side: Interval, done: &mut FxHashMap<u64, Formula>) -> Formula {
+    fn pruned(&self, is_open: &impl Fn(&Formula) -> Option<bool>, done: &mut FxHashMap<u64, Formula>) -> Formula {
         if let Some(known) = done.get(&self.0.id) {
             return known.clone();
         }
         let pruned = match (self.0.op, &self.0.arguments[..]) {
             (_, []) => self.clone(),
+            (Op::Select, [gate, ..]) if gate.0.op == Op::Variable(MAP) => self.clone(),
+            (Op::Select, [gate, a, b]) if let Some(open) = is_open(gate) => {
+                if open { a } else { b }.pruned(is_open, done)
+            }
             (op, arguments) => {
-                let gate = Some(&arguments[0]).filter(|gate| op == Op::Select && gate.0.variables == 1 << axis);
-                match gate.map(|gate| gate.program().bounds([side; 4])) {
-                    Some(Interval(low, _)) if low > 0.0 => arguments[1].pruned(axis, side, done),
-                    Some(Interval(_, high)) if high <= 0.0 => arguments[2].pruned(axis, side, done),
-                    _ => {
-                        Formula::build(op, arguments.iter().map(|argument| argument.pruned(axis, side, done)).collect())
-                    }
-                }
+                Formula::build(op, arguments.iter().map(|argument| argument.pruned(is_open, done)).collect())
             }
         };
         done.insert(self.0.id, pruned.clone());

@@ -4,7 +4,7 @@ use std::f64::consts::{FRAC_PI_2, PI, TAU};
 
 use super::{Function, Op};
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Interval(pub f64, pub f64);
 
 /// A box in space and time.
@@ -34,6 +34,11 @@ impl Interval {
 
     pub fn holds(self, value: f64) -> bool {
         (self.0..=self.1).contains(&value)
+    }
+
+    /// The distance between two intervals; 0 if they meet.
+    pub fn gap(self, other: Self) -> f64 {
+        (self.0 - other.1).max(other.0 - self.1).max(0.0)
     }
 
     pub fn halves(self) -> [Self; 2] {

@@ -138,6 +138,14 @@ impl PartialEq for Formula {
     }
 }
 
+impl Eq for Formula {}
+
+impl Hash for Formula {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.0.id.hash(hasher);
+    }
+}
+
 impl Formula {
     pub fn constant(value: f64) -> Self {
         Self::node(Op::Constant(value), Vec::new())

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::{Enclosure, Formula, Interval, Op, Point, Sides, TABLE_CODE, entry};
 
@@ -166,5 +167,17 @@ impl Formula {
             });
         }
         nodes.pop()
+    }
+}
+
+impl Serialize for Formula {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.to_rows().serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Formula {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::from_rows(&Vec::deserialize(deserializer)?).ok_or_else(|| de::Error::custom("not a formula"))
     }
 }

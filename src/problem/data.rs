@@ -149,6 +149,8 @@ impl Problem {
             ("the speed", &self.medium.speed),
             ("the damping", &self.medium.damping),
         ];
+        let medium: Vec<_> =
+            medium.into_iter().chain(self.medium.power_law.iter().map(|law| ("the loss", &law.loss))).collect();
         medium.par_iter().flat_map_iter(|(name, f)| self.narrows_of(name, f, Place::Start, Role::Medium)).collect()
     }
 

@@ -142,6 +142,22 @@ impl Problem {
         if axis == TIME { 1.0 } else { 1.0 / self.medium.slowest_speed }
     }
 
+    /// The interfaces, then the wall.
+    pub fn surfaces(&self) -> impl Iterator<Item = &Surface> {
+        self.interfaces.iter().chain(self.wall.iter().map(|wall| &wall.surface))
+    }
+
+    /// Whatever drives the field as time goes on: each source's signal or formula, and each boundary's value.
+    pub fn drives(&self) -> Vec<Formula> {
+        let sources = &self.sources;
+        let points = sources.points.iter().map(|point| &point.signal);
+        let waves = sources.waves.iter().map(|wave| &wave.signal);
+        let bowls = sources.bowls.iter().map(|bowl| &bowl.signal);
+        let boundaries = self.boundaries().filter_map(|(_, boundary)| boundary.drive());
+        let all = points.chain(waves).chain(bowls).chain(boundaries).chain([&sources.volume]);
+        all.filter(|drive| !drive.is_zero()).cloned().collect()
+    }
+
     /// Each face that has a condition, and the wall.
     pub fn boundaries(&self) -> impl Iterator<Item = (Place, &Boundary)> {
         let faces = self.faces.iter().enumerate().map(|(index, face)| (Place::Face(index), &face.boundary));

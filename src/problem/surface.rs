@@ -79,7 +79,7 @@ impl Surface {
     }
 
     /// A level for each plane, if the surface is made of at most `most`. In 1D each point is one.
-    pub(super) fn planes(&self, most: usize) -> Option<Vec<Formula>> {
+    pub fn planes(&self, most: usize) -> Option<Vec<Formula>> {
         let normal = self.normal();
         let bends: Vec<Formula> = normal.iter().flat_map(|part| SPACE.map(|axis| part.derivative(axis))).collect();
         let is_flat = peak(&Program::new(&bends).run(&self.points)) < 1e-6;

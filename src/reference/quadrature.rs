@@ -1,13 +1,13 @@
 //! Integrals of a formula over the cells of a lattice, however narrow its parts are.
 
 use std::array::from_fn;
-use std::f64::consts::PI;
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use rayon::prelude::*;
 
 use crate::formula::{Enclosure, Formula, Interval, LEAN, Point, Program, Relief, Sides, Tile};
+use crate::sampling::gauss_rule;
 
 /// Roughness below this share of a formula's peak is not followed.
 const SLIGHT: f64 = 1e-9;
@@ -60,20 +60,9 @@ pub fn indices(ranges: [Range<usize>; 4]) -> impl Iterator<Item = Index> {
     })
 }
 
-/// The places in [0, 1] and the weights of Gauss and Legendre's rule, by Newton's method on P_order.
+/// The places in [0, 1] and the weights of Gauss's rule.
 pub fn gauss_legendre(order: usize) -> Vec<(f64, f64)> {
-    let n = order as f64;
-    let value_and_slope = |x: f64| {
-        let next = |(before, now): (f64, f64), k: f64| (now, ((2.0 * k + 1.0) * x * now - k * before) / (k + 1.0));
-        let (before, now) = (1..order).map(|k| k as f64).fold((1.0, x), next);
-        (now, n * (before - x * now) / (1.0 - x * x))
-    };
-    let node = |index: usize| {
-        let newton = |x: f64, _| x - value_and_slope(x).0 / value_and_slope(x).1;
-        let root = (0..8).fold((PI * (index as f64 + 0.75) / (n + 0.5)).cos(), newton);
-        (0.5 * (1.0 - root), 1.0 / ((1.0 - root * root) * value_and_slope(root).1.powi(2)))
-    };
-    (0..order).map(node).collect()
+    gauss_rule(order).iter().map(|(x, weight)| (0.5 * (x + 1.0), 0.5 * weight)).collect()
 }
 
 /// Adds the points of a product rule on `sides`, with weights that sum to `weight`.
