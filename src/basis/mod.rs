@@ -1,9 +1,12 @@
-//! What a field is made of: the network's inputs and first layer, the hard-constraint transforms, and fronts.
+//! What a field is made of: the network's inputs and first layer, the hard-constraint transforms, fronts,
+//! local networks and free fields.
 
 mod ansatz;
 mod first_layer;
+pub mod free;
 pub mod fronts;
 mod inputs;
+pub mod local;
 mod piece;
 mod shapes;
 mod transform;
