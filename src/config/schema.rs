@@ -115,7 +115,7 @@ tables! {
             fronts: Option<bool>,
             steepness: Option<f64>,
         }
-        struct Auto { tolerance: Option<f64>, effort: Option<f64> }
+        struct Auto { method: Option<MethodKind>, tolerance: Option<f64>, effort: Option<f64> }
         struct Network {
             hidden: Option<Vec<usize>>,
             activation: Option<Activation>,
@@ -225,6 +225,7 @@ macro_rules! choices {
 }
 
 choices! {
+    enum MethodKind { Windows, Local }
     enum Precision { F32, F64 }
     enum Enforcement { Soft, Hard }
     enum FaceKind { Dirichlet, Neumann, Robin, Velocity, Absorbing, Periodic }

@@ -1,8 +1,10 @@
 //! The method with every choice made. It serialises to the keys that a file would use to make the same choices.
 
+mod approach;
 mod cost;
 mod growth;
 mod limits;
+pub mod local;
 mod refusals;
 mod resolve;
 mod sizing;
@@ -16,6 +18,7 @@ use crate::config::schema::{Activation, Enforcement, FeatureKind, FirstLayer, Pr
 use crate::formula::TIME;
 use crate::network::Architecture;
 use crate::problem::{Boundary, Place, Problem};
+pub use approach::Approach;
 pub use cost::Cost;
 pub use growth::{Growth, Level};
 pub use sizing::MARGIN;
