@@ -1,5 +1,6 @@
 //! Conditions × basis → rows: the linear equations that a solver makes small.
 
+pub mod local;
 mod loss;
 #[cfg(test)]
 mod steady_tests;
