@@ -17,7 +17,7 @@ use crate::files::write_whole;
 
 const FILE: &str = "checkpoint.bin";
 /// The steps may differ between versions, so a checkpoint's first line names the one that wrote it.
-const SIGNATURE: &str = concat!("pinnwave ", env!("CARGO_PKG_VERSION"), " checkpoint 2");
+const SIGNATURE: &str = concat!("pinnwave ", env!("CARGO_PKG_VERSION"), " checkpoint 3");
 /// States are taken, and checkpoints written, at least this many times as far apart as that takes.
 const THRIFT: u32 = 20;
 /// Between the states that are taken into memory: the work that a signal costs, besides the step in hand.

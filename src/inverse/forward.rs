@@ -170,7 +170,7 @@ impl<'a> Solver<'a> {
             (solved, &mut self.factored.borrow_mut());
         let (transform, points) = (Transform::new(problem, method)?, problem.frame.to_points(&self.study.all.points));
         let mut before: Option<(&Piece, Mat<f64>)> = None;
-        for (piece, members) in model.pieces.iter().zip(model.members(&points)) {
+        for (piece, members) in model.pieces().iter().zip(model.members(&points)) {
             let loss =
                 Loss::new(problem, method, &transform, &piece.ansatz, piece.span, before.as_ref().map(|it| it.0));
             let samples = loss.sample(&mut random(method.seed, Stream::Training), None);

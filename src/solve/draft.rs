@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::Path;
 
-use super::{HistoryRow, Model, store};
+use super::{Field, HistoryRow, Model, store};
 use crate::basis::Piece;
 use crate::error::Result;
 use crate::files::write_whole;
@@ -21,7 +21,7 @@ pub fn draft(problem: &Problem, mut pieces: Vec<Piece>, history: &[HistoryRow]) 
         untrained.ansatz.lift = f64::NAN.into();
         pieces.push(untrained);
     }
-    let model = Model::of(problem, pieces);
+    let model = Model::of(problem, Field::Windows(pieces));
     let history = history.to_vec();
     Box::new(move |folder| write_training(folder, &model, &history))
 }
@@ -29,7 +29,7 @@ pub fn draft(problem: &Problem, mut pieces: Vec<Piece>, history: &[HistoryRow]) 
 /// The history, and the weights if there are any.
 pub fn write_training(folder: &Path, model: &Model, history: &[HistoryRow]) -> Result<()> {
     write_whole(&folder.join("history.csv"), |file| write_history(file, history))?;
-    if model.pieces.is_empty() {
+    if matches!(&model.field, Field::Windows(pieces) if pieces.is_empty()) {
         return Ok(());
     }
     write_whole(&folder.join(store::FILE), |file| file.write_all(&model.to_bytes()))
@@ -48,13 +48,9 @@ fn write_history(out: impl Write, history: &[HistoryRow]) -> io::Result<()> {
 }
 
 impl Model {
-    pub fn of(problem: &Problem, pieces: Vec<Piece>) -> Self {
-        Self { frame: problem.frame.clone(), inside: problem.inside.clone(), pieces }
-    }
-
     /// The time, in the user's units, from which a draft has no field.
     pub fn untrained_from(&self) -> Option<f64> {
-        let untrained = self.pieces.last().filter(|last| last.ansatz.lift.as_constant().is_some_and(f64::is_nan))?;
+        let untrained = self.pieces().last().filter(|last| last.ansatz.lift.as_constant().is_some_and(f64::is_nan))?;
         Some(self.frame.origin[TIME] + untrained.span[0] * self.frame.duration)
     }
 }

@@ -28,6 +28,8 @@ pub enum Event<'a> {
         method: &'a Method,
         residual: f64,
     },
+    /// How far local networks have come.
+    Progress(&'a str),
     /// The search for the unknowns has reached these constants, in SI.
     Search {
         constants: Vec<(&'a str, f64)>,

@@ -3,6 +3,7 @@
 mod draft;
 mod event;
 mod grow;
+mod local;
 mod model;
 pub mod optimize;
 pub mod store;
@@ -11,5 +12,7 @@ mod window;
 
 pub use draft::write_training;
 pub use event::{Event, HistoryRow, Observer, StageSummary};
-pub use model::Model;
+pub use local::{LocalTrainer, LocallyTrained};
+pub use model::{Field, Model};
+use train::can_allocate;
 pub use train::{Trained, Trainer};

@@ -3,8 +3,9 @@
 use rayon::prelude::*;
 
 use crate::basis::Piece;
+use crate::basis::local::Sum;
 use crate::formula::{Formula, Point, TIME};
-use crate::problem::{Condition, Frame, Measurements};
+use crate::problem::{Condition, Frame, Measurements, Problem};
 use crate::simd::difference;
 
 /// Four samples to a pulse can miss its top by 4%, so any crest above this share of the highest may be the peak.
@@ -13,20 +14,60 @@ const MOST_CRESTS: usize = 8;
 /// Of the step between samples. They leave a smooth crest 1e-8 short.
 const HALVINGS: i32 = 10;
 
+#[derive(Clone)]
 pub struct Model {
     pub frame: Frame,
     /// Positive in the domain.
     pub inside: Formula,
+    pub field: Field,
+}
+
+#[derive(Clone)]
+pub enum Field {
     /// In order of time.
-    pub pieces: Vec<Piece>,
+    Windows(Vec<Piece>),
+    Local(Sum),
 }
 
 impl Model {
+    pub fn of(problem: &Problem, field: Field) -> Self {
+        Self { frame: problem.frame.clone(), inside: problem.inside.clone(), field }
+    }
+
+    /// Its windows of time; local networks have none.
+    pub fn pieces(&self) -> &[Piece] {
+        if let Field::Windows(pieces) = &self.field { pieces } else { &[] }
+    }
+
+    /// How many numbers were fitted.
+    pub fn parameters(&self) -> usize {
+        match &self.field {
+            Field::Windows(pieces) => pieces.iter().map(|piece| piece.network.layout.trainable().len()).sum(),
+            Field::Local(sum) => sum.parameters(),
+        }
+    }
+
+    /// What one value costs, in evaluations of a unit of a network.
+    pub fn cost_of_value(&self) -> usize {
+        match &self.field {
+            Field::Windows(pieces) => pieces[0].cost(),
+            Field::Local(sum) => sum.gains.len(),
+        }
+    }
+
+    /// The dimensionless field at dimensionless points.
+    pub fn values(&self, points: &[Point]) -> Vec<f64> {
+        match &self.field {
+            Field::Windows(_) => self.residuals(&Condition::field(), points),
+            Field::Local(sum) => sum.values(points),
+        }
+    }
+
     /// For each window, the numbers of the dimensionless points that it holds.
     pub fn members(&self, points: &[Point]) -> Vec<Vec<usize>> {
-        let mut members = vec![Vec::new(); self.pieces.len()];
+        let mut members = vec![Vec::new(); self.pieces().len()];
         for (index, point) in points.iter().enumerate() {
-            members[self.pieces[1..].partition_point(|piece| piece.span[0] <= point[TIME])].push(index);
+            members[self.pieces()[1..].partition_point(|piece| piece.span[0] <= point[TIME])].push(index);
         }
         members
     }
@@ -37,7 +78,7 @@ impl Model {
         let of_piece = |(piece, members): (&Piece, &Vec<usize>)| {
             piece.residuals(condition, &members.iter().map(|&index| points[index]).collect::<Vec<_>>())
         };
-        let found: Vec<f64> = self.pieces.par_iter().zip(&members).flat_map_iter(of_piece).collect();
+        let found: Vec<f64> = self.pieces().par_iter().zip(&members).flat_map_iter(of_piece).collect();
         let mut residuals = vec![0.0; points.len()];
         members.iter().flatten().zip(found).for_each(|(&index, residual)| residuals[index] = residual);
         residuals
@@ -46,7 +87,7 @@ impl Model {
     /// The field in the user's units, at points in the user's units.
     pub fn predict(&self, points: &[Point]) -> Vec<f64> {
         let points = self.frame.to_points(points);
-        self.frame.to_field(&self.residuals(&Condition::field(), &points), &self.inside, &points)
+        self.frame.to_field(&self.values(&points), &self.inside, &points)
     }
 
     /// Each measurement less the field there, in the user's units.

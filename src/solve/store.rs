@@ -9,15 +9,18 @@ use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use serde::{Deserialize, Serialize};
 
-use super::Model;
+use super::{Field, Model};
+use crate::basis::local::Sum;
 use crate::basis::{Ansatz, Part, Piece};
 use crate::error::{Error, Result};
 use crate::formula::{Formula, TIME};
 use crate::network::{Architecture, Layout, Network};
 use crate::problem::Frame;
 
-/// The version of the run folder's format.
-pub const FORMAT: u32 = 1;
+/// The newest version of the run folder's format. A run is written in the oldest that can hold it.
+const FORMAT: u32 = 2;
+/// The tensor of bytes that holds local networks, in postcard's encoding.
+const LOCAL: &str = "local";
 pub const FILE: &str = "weights.safetensors";
 /// The metadata entry that holds the `Header`, as TOML.
 const ENTRY: &str = "pinnwave";
@@ -25,9 +28,16 @@ const ENTRY: &str = "pinnwave";
 #[derive(Serialize, Deserialize)]
 struct Header {
     format: u32,
+    frame: Frame,
+    /// Left out for local networks.
+    #[serde(flatten)]
+    windows: Option<Windows>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Windows {
     spans: Vec<[f64; 2]>,
     parts: usize,
-    frame: Frame,
     architecture: Architecture,
 }
 
@@ -51,9 +61,13 @@ fn formula_tensor((name, formula): (String, &Formula)) -> (String, Vec<usize>, V
 }
 
 impl Model {
+    pub fn format(&self) -> u32 {
+        if self.frame.is_steady || matches!(self.field, Field::Local(_)) { 2 } else { 1 }
+    }
+
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut tensors = vec![formula_tensor(("inside".to_owned(), &self.inside))];
-        for (window, Piece { ansatz, network, .. }) in self.pieces.iter().enumerate() {
+        for (window, Piece { ansatz, network, .. }) in self.pieces().iter().enumerate() {
             let weights = network_tensors(&network.layout)
                 .into_iter()
                 .map(|(name, shape, range)| (name, shape, network.parameters[range].to_vec()));
@@ -70,20 +84,25 @@ impl Model {
                 weights.chain(formulas).map(|(name, shape, values)| (format!("window{window}.{name}"), shape, values)),
             );
         }
-        let header = Header {
-            format: FORMAT,
-            spans: self.pieces.iter().map(|piece| piece.span).collect(),
-            parts: self.pieces[0].ansatz.parts.len(),
-            frame: self.frame.clone(),
-            architecture: self.pieces[0].network.layout.architecture.clone(),
-        };
+        let windows = self.pieces().first().map(|first| Windows {
+            spans: self.pieces().iter().map(|piece| piece.span).collect(),
+            parts: first.ansatz.parts.len(),
+            architecture: first.network.layout.architecture.clone(),
+        });
+        let header = Header { format: self.format(), frame: self.frame.clone(), windows };
         let metadata = HashMap::from([(ENTRY.to_owned(), toml::to_string(&header).expect("the header is plain data"))]);
-        let view = |shape: &[usize], values| {
-            TensorView::new(Dtype::F64, shape.to_vec(), bytemuck::cast_slice(values))
-                .expect("shapes match their values")
+        let local = match &self.field {
+            Field::Windows(_) => None,
+            Field::Local(sum) => Some(postcard::to_allocvec(sum).expect("networks are plain data")),
         };
-        safetensors::serialize(tensors.iter().map(|(name, shape, values)| (name, view(shape, values))), Some(metadata))
-            .expect("tensors are valid")
+        let numbers = tensors
+            .iter()
+            .map(|(name, shape, values)| (&**name, Dtype::F64, shape.clone(), bytemuck::cast_slice(values)));
+        let bytes = local.iter().map(|bytes| (LOCAL, Dtype::U8, vec![bytes.len()], &bytes[..]));
+        let view = |(name, kind, shape, bytes)| {
+            (name, TensorView::new(kind, shape, bytes).expect("shapes match their values"))
+        };
+        safetensors::serialize(numbers.chain(bytes).map(view), Some(metadata)).expect("tensors are valid")
     }
 
     pub fn load(path: &Path) -> Result<Self> {
@@ -103,21 +122,35 @@ fn read_header(bytes: &[u8]) -> Option<toml::Table> {
     SafeTensors::read_metadata(bytes).ok()?.1.metadata().as_ref()?.get(ENTRY)?.parse().ok()
 }
 
-fn read_model(bytes: &[u8], header: Header) -> Option<Model> {
-    let Header { spans, parts, frame, architecture, .. } = header;
-    let widths = architecture.hidden.iter().chain([&architecture.inputs]).all(|width| (1..bytes.len()).contains(width));
-    let bounds =
-        (2..=4).contains(&frame.axes.len()) && frame.axes.iter().all(|axis| axis.index <= TIME && axis.low < axis.high);
-    if !widths || !bounds || architecture.features > bytes.len() || spans.is_empty() || parts == 0 {
+fn read_model(bytes: &[u8], Header { frame, windows, .. }: Header) -> Option<Model> {
+    let has_bounds = frame.axes.iter().all(|axis| axis.index <= TIME && axis.low < axis.high);
+    (has_bounds && (2..=4).contains(&frame.axes.len())).then_some(())?;
+    let file = SafeTensors::deserialize(bytes).ok()?;
+    let field = match windows {
+        Some(windows) => Field::Windows(read_windows(&file, windows, bytes.len())?),
+        None => Field::Local(postcard::from_bytes(file.tensor(LOCAL).ok()?.data()).ok().filter(Sum::is_whole)?),
+    };
+    Some(Model { frame, inside: Formula::from_rows(numbers(&file, "inside")?.as_chunks().0)?, field })
+}
+
+fn numbers(file: &SafeTensors, name: &str) -> Option<Vec<f64>> {
+    let tensor = file.tensor(name).ok().filter(|tensor| tensor.dtype() == Dtype::F64)?;
+    Some(bytemuck::pod_collect_to_vec::<u8, f64>(tensor.data()))
+}
+
+/// No layer can be wider than the file is long.
+fn read_windows(
+    file: &SafeTensors,
+    Windows { spans, parts, architecture }: Windows,
+    length: usize,
+) -> Option<Vec<Piece>> {
+    let widths = architecture.hidden.iter().chain([&architecture.inputs]).all(|width| (1..length).contains(width));
+    if !widths || architecture.features > length || spans.is_empty() || parts == 0 {
         return None;
     }
-    let (file, layout) = (SafeTensors::deserialize(bytes).ok()?, Arc::new(Layout::new(architecture)));
-    let tensor = |name: &str| {
-        let tensor = file.tensor(name).ok().filter(|tensor| tensor.dtype() == Dtype::F64)?;
-        Some(bytemuck::pod_collect_to_vec::<u8, f64>(tensor.data()))
-    };
+    let layout = Arc::new(Layout::new(architecture));
     let piece = |(window, span): (usize, [f64; 2])| {
-        let values = |name: &str| tensor(&format!("window{window}.{name}"));
+        let values = |name: &str| numbers(file, &format!("window{window}.{name}"));
         let formula = |name: &str| Formula::from_rows(values(name)?.as_chunks().0);
         let part = |index: usize| {
             let inputs = (0..layout.architecture.inputs).map(|input| formula(&format!("part{index}.input{input}")));
@@ -133,9 +166,5 @@ fn read_model(bytes: &[u8], header: Header) -> Option<Model> {
             ansatz: Ansatz { lift: formula("lift")?, parts: (0..parts).map(part).collect::<Option<_>>()? },
         })
     };
-    Some(Model {
-        frame,
-        inside: Formula::from_rows(tensor("inside")?.as_chunks().0)?,
-        pieces: spans.into_iter().enumerate().map(piece).collect::<Option<_>>()?,
-    })
+    spans.into_iter().enumerate().map(piece).collect()
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::draft::draft;
 use super::window::{Best, Window};
-use super::{Event, HistoryRow, Model, Observer, StageSummary};
+use super::{Event, Field, HistoryRow, Model, Observer, StageSummary};
 use crate::assemble::Loss;
 use crate::basis::{Piece, Transform, inputs};
 use crate::config::schema::Optimizer as Kind;
@@ -41,7 +41,7 @@ pub struct Trained {
 
 impl Trained {
     pub fn draft(&self, problem: &Problem) -> Draft {
-        draft(problem, self.model.pieces.clone(), &self.history)
+        draft(problem, self.model.pieces().to_vec(), &self.history)
     }
 }
 
@@ -96,7 +96,7 @@ impl Trainer<'_> {
             for (index, &span) in spans.iter().enumerate().skip(pieces.len()) {
                 let ansatz = transform.ansatz(&method, span);
                 let loss = Loss::new(problem, &method, &transform, &ansatz, span, pieces.last());
-                let network = start.map(|model| &model.pieces[index]).or(pieces.last()).map_or_else(
+                let network = start.map(|model| &model.pieces()[index]).or(pieces.last()).map_or_else(
                     || method.initial_network(problem, &inputs(problem, &method, span)),
                     |piece| piece.network.clone(),
                 );
@@ -127,7 +127,7 @@ impl Trainer<'_> {
             Ok(record)
         })?;
         pieces.extend(record.windows.iter().zip(&spans).skip(pieces.len()).map(piece));
-        let model = Model::of(problem, pieces);
+        let model = Model::of(problem, Field::Windows(pieces));
         let Record { stages, history, fresh_loss, .. } = record;
         Ok(Trained { method, model, stages, history, fresh_residual: fresh_loss.sqrt() })
     }
@@ -251,7 +251,7 @@ fn diverged(stage: Kind, step: usize) -> Error {
 }
 
 /// Whether the system would grant that much memory. None of it is touched.
-fn can_allocate(bytes: f64) -> bool {
+pub fn can_allocate(bytes: f64) -> bool {
     let mut probe = Vec::<u8>::new();
     let is_granted = probe.try_reserve_exact(bytes as usize).is_ok();
     // An allocation that is never used could be optimised away.
