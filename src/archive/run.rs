@@ -94,11 +94,10 @@ impl Experiment {
             Err(error) => return journal.save().and(Err(error)),
         };
         let start = table.get("network").and_then(|network| network.get("start")).cloned();
-        table.extend(toml::Table::try_from(&outcome.method).expect("a method is plain data"));
-        table["network"]
-            .as_table_mut()
-            .expect("a method has a network")
-            .extend(start.map(|start| ("start".to_owned(), start)));
+        table.extend(toml::Table::try_from(&outcome.approach).expect("a method is plain data"));
+        if let Some(start) = start {
+            table["network"].as_table_mut().expect("a start is for a network").insert("start".to_owned(), start);
+        }
         self.report(folder, &outcome, &table.to_string()).or_else(|error| journal.save().and(Err(error)))?;
         // The summary goes last, so a folder that has one is complete.
         journal.close(|| {

@@ -18,6 +18,8 @@ use crate::report::{page, pictures};
 use crate::run::{Experiment, Summary};
 use crate::solve::Observer;
 
+/// Of the manifest. Each run has its own.
+const FORMAT: u32 = 1;
 const MAX_RUNS: usize = 10_000;
 /// What a sweep's folder was started with.
 pub const MANIFEST: &str = "sweep.toml";
@@ -63,7 +65,7 @@ impl Sweep {
         let members: Vec<Result<Member>> = (0..count).into_par_iter().map(member).collect();
         let list = |values: &Vec<Override>| Value::from(values.iter().map(Override::to_string).collect::<Vec<_>>());
         let manifest = [
-            ("format", crate::solve::store::FORMAT.into()),
+            ("format", FORMAT.into()),
             ("seeds", (seeds as i64).into()),
             ("vary", Value::Array(varied.iter().map(list).collect())),
             ("name", Value::Array(configs.iter().map(|config| config.name.clone().into()).collect())),
@@ -80,8 +82,8 @@ impl Sweep {
 
     /// How many runs to keep at work together. A thread for each wastes none on waiting, if their memory allows it.
     pub fn jobs(&self, threads: usize) -> usize {
-        let room = |Member { experiment: Experiment { compute, method, problem, .. }, .. }: &Member| {
-            if compute.is_gpu() { 1 } else { (MEMORY / method.greatest_cost(problem, false).bytes) as usize }
+        let room = |Member { experiment: Experiment { compute, approach, problem, .. }, .. }: &Member| {
+            if compute.is_gpu() { 1 } else { (MEMORY / approach.greatest_cost(problem, false).bytes) as usize }
         };
         self.members.iter().map(room).fold(threads, usize::min).max(1)
     }

@@ -16,8 +16,8 @@ pub fn check(path: &Path, overrides: &[Override], arguments: &Arguments) -> Resu
     let device = if arguments.device == DeviceChoice::Auto { DeviceChoice::Cpu } else { arguments.device };
     let statement = Statement::new(Config::load(path, overrides)?)?;
     let mut plan = Plan::new(&statement);
-    let reference = statement.check_reference().map(|cost| plan.add_reference(&cost));
-    let experiment = statement.method().and_then(|method| Experiment::new(statement, method, device));
+    let reference = statement.check_reference().map(|cost| plan.add_reference(cost));
+    let experiment = statement.approach().and_then(|approach| Experiment::new(statement, approach, device));
     let network = experiment.map(|experiment| plan.add_network(&experiment));
     let mut refusals: Vec<Error> = [network, reference].into_iter().filter_map(Result::err).collect();
     plan.refusals = refusals.iter().map(Error::to_string).collect();

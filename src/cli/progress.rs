@@ -71,6 +71,7 @@ impl Status {
     fn show(&mut self, event: Event) {
         match event {
             Event::Note(note) => self.say(format!("note: {note}")),
+            Event::Progress(line) => self.say(line.to_owned()),
             Event::Task(task) => {
                 self.task = task;
                 self.return_to_task();

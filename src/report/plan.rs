@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::problem::describe_problem;
 use crate::basis::Front;
 use crate::formula::TIME;
-use crate::plan::{Cost, Method};
+use crate::plan::{Approach, Cost, Method};
 use crate::problem::{Problem, short, time_and_memory};
 use crate::run::NOTABLE;
 use crate::run::roughness::corner_disagreements;
@@ -22,12 +22,13 @@ pub struct Plan {
     problem: Vec<String>,
     /// Along each space axis, at the main frequency.
     wavelengths: Vec<f64>,
-    periods: f64,
+    /// `None` if the field is steady.
+    periods: Option<f64>,
     main_frequency: f64,
     disagreements: Vec<String>,
     plan: Vec<String>,
     /// `None` if the problem is refused.
-    method: Option<Method>,
+    method: Option<Approach>,
     estimates: Vec<Estimate>,
     pub refusals: Vec<String>,
 }
@@ -53,7 +54,7 @@ impl Plan {
         Self {
             problem: [describe_problem(problem), describe_study(statement)].concat(),
             wavelengths: (0..problem.dimensions).map(|axis| problem.cycles(axis)).collect(),
-            periods: problem.cycles(TIME),
+            periods: (!problem.frame.is_steady).then(|| problem.cycles(TIME)),
             main_frequency: problem.spectrum.main / TAU / problem.frame.duration,
             disagreements: corner_disagreements(problem),
             plan: Vec::new(),
@@ -63,7 +64,10 @@ impl Plan {
         }
     }
 
-    pub fn add_reference(&mut self, cost: &crate::reference::Cost) {
+    pub fn add_reference(&mut self, cost: Option<crate::reference::Cost>) {
+        let Some(cost) = cost else {
+            return self.plan.push("too large for the leapfrog solver, so local networks check the result".to_owned());
+        };
         let names = ["leapfrog solver, at least", "leapfrog solver, to its usual budget"];
         let estimate = |index: usize| Estimate {
             of: names[index],
@@ -74,20 +78,22 @@ impl Plan {
     }
 
     pub fn add_network(&mut self, experiment: &Experiment) {
-        let Experiment { problem, method, fronts, compute, .. } = experiment;
+        let Experiment { problem, approach, fronts, compute, notes, .. } = experiment;
         // A jump in a derivative above the second is not worth a line.
         let notable = fronts.iter().filter(|front| front.primary && front.order <= 2 && front.size > NOTABLE);
         self.disagreements.extend(notable.map(|front| describe_front(problem, front)));
         self.disagreements.dedup();
-        self.plan = describe_method(experiment);
-        self.method = Some(method.clone());
-        let first = method.first_cost(problem, compute.is_gpu());
-        let greatest = method.greatest_cost(problem, compute.is_gpu());
-        self.estimates.extend(match method.growth {
-            None => vec![Estimate::new("network", first)],
-            Some(_) => {
-                vec![Estimate::new("network, first round", first), Estimate::new("network, at full growth", greatest)]
-            }
+        let lines = match approach {
+            Approach::Windows(method) => describe_method(experiment, method),
+            Approach::Local { auto, .. } => describe_local(problem, auto.tolerance),
+        };
+        self.plan = [&lines[..], &self.plan, notes].concat();
+        self.method = Some(approach.clone());
+        let first = approach.first_cost(problem, compute.is_gpu());
+        let greatest = approach.greatest_cost(problem, compute.is_gpu());
+        self.estimates.extend(match approach.method() {
+            Some(Method { growth: None, .. }) => vec![Estimate::new("network", first)],
+            _ => vec![Estimate::new("network, first round", first), Estimate::new("network, at full growth", greatest)],
         });
     }
 }
@@ -95,12 +101,14 @@ impl Plan {
 impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let wavelengths: Vec<String> = self.wavelengths.iter().map(|count| format!("{count:.1}")).collect();
-        let size = format!(
-            "{} wavelengths and {:.1} periods, at a main frequency of {}",
-            wavelengths.join(" × "),
-            self.periods,
-            short(self.main_frequency)
-        );
+        let wavelengths = wavelengths.join(" × ");
+        let frequency = short(self.main_frequency);
+        let size = match self.periods {
+            Some(periods) => {
+                format!("{wavelengths} wavelengths and {periods:.1} periods, at a main frequency of {frequency}")
+            }
+            None => format!("{wavelengths} wavelengths"),
+        };
         // Without a method no kinks were looked for.
         let is_smooth = self.disagreements.is_empty() && self.method.is_some();
         let none = ["none".to_owned()];
@@ -161,8 +169,17 @@ pub fn describe_network(method: &Method) -> String {
     features.chain(hidden).collect::<Vec<_>>().join(", then ") + &windows
 }
 
-fn describe_method(experiment: &Experiment) -> Vec<String> {
-    let Experiment { config, problem, method, fronts, compute, notes, .. } = experiment;
+fn describe_local(problem: &Problem, tolerance: f64) -> Vec<String> {
+    let frequencies =
+        if problem.frame.is_steady { "" } else { ", for each frequency until the spectrum has died away" };
+    vec![
+        format!("local networks: one for each material in each small box{frequencies}"),
+        format!("refine until the estimated error is below {tolerance:e}, stalls, or the effort is spent"),
+    ]
+}
+
+fn describe_method(experiment: &Experiment, method: &Method) -> Vec<String> {
+    let Experiment { config, problem, fronts, compute, .. } = experiment;
     let (constraints, sampling) = (&method.constraints, &method.sampling);
     let mut lines = vec![
         format!(
@@ -190,5 +207,5 @@ fn describe_method(experiment: &Experiment) -> Vec<String> {
         let tolerance = growth.tolerance;
         format!("then grow until the residual on fresh points is below {tolerance:e}, stalls, or the effort is spent")
     }));
-    [lines, notes.clone()].concat()
+    lines
 }

@@ -94,15 +94,16 @@ impl Spread {
 
 impl Run {
     pub fn new(experiment: &Experiment, varied: &[Override], result: Result<&Summary, String>) -> Self {
-        let (method, summary) = (&experiment.method, result.as_ref().ok());
+        let summary = result.as_ref().ok();
+        let [initial, boundary] = experiment.approach.enforcement();
         let shown = varied
             .iter()
             .filter(|change| !["constraints.initial", "constraints.boundary"].contains(&change.key.as_str()));
         Self {
             name: experiment.config.name.clone(),
-            initial: method.constraints.initial,
-            boundary: method.constraints.boundary,
-            seed: method.seed,
+            initial,
+            boundary,
+            seed: experiment.approach.seed(),
             varied: shown.map(Override::to_string).collect::<Vec<_>>().join(" "),
             l2_relative: summary.map(|summary| summary.score.l2_relative),
             l2_bound: summary.and_then(|summary| summary.score.l2_bound),

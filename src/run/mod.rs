@@ -6,11 +6,12 @@ mod score;
 mod summary;
 #[cfg(test)]
 mod tests;
+mod training;
 mod verdict;
 mod views;
 
 pub use experiment::{Experiment, Outcome, Statement};
-pub use score::Score;
+pub use score::{Check, Score};
 pub use summary::Summary;
 pub use verdict::{Finding, Verdict};
 pub use views::{SNAPSHOTS, Sheet, Views};

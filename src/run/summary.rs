@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Score;
-use crate::config::schema::{Enforcement, Precision};
+use crate::config::schema::{Enforcement, MethodKind, Precision};
 use crate::inverse::Inference;
 use crate::solve::StageSummary;
 
@@ -11,6 +11,8 @@ use crate::solve::StageSummary;
 pub struct Summary {
     pub format: u32,
     pub name: String,
+    #[serde(default)]
+    pub method: MethodKind,
     pub initial: Enforcement,
     pub boundary: Enforcement,
     pub seed: u64,
@@ -18,6 +20,8 @@ pub struct Summary {
     pub score: Score,
     /// The scaled residual on points that training never saw; it needs no reference.
     pub fresh_residual: f64,
+    /// The relative L2 error that local networks find from their residuals and their spectrum alone.
+    pub estimated_error: Option<f64>,
     pub train_seconds: f64,
     /// "cpu" or "gpu".
     pub device: String,

@@ -15,7 +15,7 @@ pub struct Adviser<'a> {
     pub summary: &'a Summary,
     pub config: &'a Config,
     pub problem: &'a Problem,
-    pub method: &'a Method,
+    pub method: Option<&'a Method>,
 }
 
 /// The sentences whose condition holds.
@@ -37,35 +37,19 @@ impl Adviser<'_> {
 
     pub fn on_field(&self) -> String {
         // No method makes up for a missing condition.
-        let missing = self.on_missing_conditions();
+        let missing = self.method.map(on_missing_conditions).unwrap_or_default();
         if !missing.is_empty() {
             return missing.join(" ");
         }
-        let on_method = if self.method.growth.is_some() { self.on_growth() } else { self.on_stages() };
+        let on_method = match self.method {
+            Some(method) if method.growth.is_none() => self.on_stages(method),
+            _ => self.on_growth(),
+        };
         let advice = [self.on_problem(), on_method].concat();
         if advice.is_empty() {
             return "No setting is a likely cause; `pinnwave fdm` solves the same file on a grid.".into();
         }
         advice.join(" ")
-    }
-
-    fn on_missing_conditions(&self) -> Vec<String> {
-        let mut advice = those_that_apply([(
-            !self.method.constraints.initial_velocity,
-            "Remove `initial_velocity = false`; without that condition a small loss says little.",
-        )]);
-        let is_hard = |term: &str| match term {
-            "pde" | "interface" => false,
-            "initial" | "initial_velocity" => self.method.constraints.initial == Enforcement::Hard,
-            _ => self.method.constraints.boundary == Enforcement::Hard,
-        };
-        let weights = self.method.loss.weights.iter();
-        let unweighted = weights.filter(|(term, weight)| **weight == 0.0 && *term != "data" && !is_hard(term));
-        let terms: Vec<&str> = unweighted.map(|(term, _)| term.as_str()).collect();
-        if !terms.is_empty() {
-            advice.push(format!("Nothing imposes {}: give a [loss] weight above 0.", terms.join(" and ")));
-        }
-        advice
     }
 
     fn on_problem(&self) -> Vec<String> {
@@ -75,8 +59,8 @@ impl Adviser<'_> {
         let mut advice: Vec<String> = floors
             .map(|table| format!("The network cannot see where `floor` jumps in [{table}]: write each jump as a comparison, such as `(x > 0.5)`."))
             .collect();
-        if self.problem.spreads_points() {
-            advice.push("The network can only spread these point sources: use `pinnwave fdm` for true points, or give each a `width`.".into());
+        if self.method.is_some() && self.problem.spreads_points() {
+            advice.push("This network can only spread point sources: give each a `width`, or use the automatic method or `pinnwave fdm`.".into());
         }
         let is_small = |narrow: &&Narrow| narrow.detail.is_isolated;
         advice.extend(self.problem.narrows.iter().find(is_small).map(|narrow| {
@@ -85,7 +69,7 @@ impl Adviser<'_> {
                 self.problem.describe_narrow(narrow)
             )
         }));
-        if !self.method.constraints.fronts {
+        if self.method.is_none_or(|method| !method.constraints.fronts) {
             advice.extend(self.smoothing());
             let corners = corner_disagreements(self.problem);
             advice.extend(corners.first().map(|corner| format!("Make the data agree: {corner}.")));
@@ -99,28 +83,31 @@ impl Adviser<'_> {
     }
 
     fn on_growth(&self) -> Vec<String> {
-        let constraints = &self.method.constraints;
         let is_set = |table: &str| self.config.table.contains_key(table);
         let stop = self.summary.stages.last().map(|stage| stage.stop);
         let is_loose = self.config.settings.auto.tolerance.is_some() && stop == Some(Stop::Tolerance);
         let misfits_data = self.summary.score.data.as_ref().is_some_and(|data| data.leaves_noise != Some(true));
         those_that_apply([
             (stop == Some(Stop::Budget), "Growth spent its budget: raise [auto] effort, or shrink the domain."),
+            (
+                self.method.is_none() && self.problem.frame.is_steady && stop == Some(Stop::Stalled),
+                "If the domain is closed, it may be at a resonance: add damping, or change the frequency.",
+            ),
             (is_loose, "Growth stopped at your [auto] tolerance: lower it."),
-            ([constraints.initial, constraints.boundary].contains(&Enforcement::Hard), "Try soft constraints."),
+            ([self.summary.initial, self.summary.boundary].contains(&Enforcement::Hard), "Try soft constraints."),
             (is_set("sampling"), "Try it without [sampling], so that the points grow with the network."),
             (is_set("loss"), "Try the default [loss] weights."),
             (misfits_data, "The field also fits the measurements: check that they agree with the problem."),
         ])
     }
 
-    fn on_stages(&self) -> Vec<String> {
+    fn on_stages(&self, method: &Method) -> Vec<String> {
         let Some(last) = self.summary.stages.last() else { return Vec::new() };
-        if self.method.loss.scaled && self.summary.fresh_residual.powi(2) > OVERFIT * last.loss {
+        if method.loss.scaled && self.summary.fresh_residual.powi(2) > OVERFIT * last.loss {
             let advice = "The residual is far larger between the training points than on them: use more points.";
             return vec![advice.to_owned()];
         }
-        let has_layers = !self.method.network.hidden.is_empty();
+        let has_layers = !method.network.hidden.is_empty();
         let was_cut_short = last.stop == Stop::StepLimit;
         let or_windows = if self.problem.frame.is_steady { "" } else { ", or use more windows" };
         let is_first_order =
@@ -133,6 +120,25 @@ impl Adviser<'_> {
             (!has_layers && !was_cut_short, &format!("Raise the count or the scales of the features{or_windows}.")),
         ])
     }
+}
+
+fn on_missing_conditions(method: &Method) -> Vec<String> {
+    let mut advice = those_that_apply([(
+        !method.constraints.initial_velocity,
+        "Remove `initial_velocity = false`; without that condition a small loss says little.",
+    )]);
+    let is_hard = |term: &str| match term {
+        "pde" | "interface" => false,
+        "initial" | "initial_velocity" => method.constraints.initial == Enforcement::Hard,
+        _ => method.constraints.boundary == Enforcement::Hard,
+    };
+    let weights = method.loss.weights.iter();
+    let unweighted = weights.filter(|(term, weight)| **weight == 0.0 && *term != "data" && !is_hard(term));
+    let terms: Vec<&str> = unweighted.map(|(term, _)| term.as_str()).collect();
+    if !terms.is_empty() {
+        advice.push(format!("Nothing imposes {}: give a [loss] weight above 0.", terms.join(" and ")));
+    }
+    advice
 }
 
 fn mentions_floor(value: &toml::Value) -> bool {

@@ -36,7 +36,8 @@ pub struct Verdict {
 }
 
 impl Verdict {
-    pub fn new(summary: &Summary, config: &Config, problem: &Problem, method: &Method) -> Self {
+    /// `method` is that of the windows; local networks have none.
+    pub fn new(summary: &Summary, config: &Config, problem: &Problem, method: Option<&Method>) -> Self {
         let of_search = search::findings(summary, &config.unknowns);
         let doubts_search = !config.unknowns.is_empty() && of_search.iter().any(Finding::is_doubt);
         let mut findings = of_search;
@@ -44,7 +45,7 @@ impl Verdict {
         let text = |finding: &Finding| finding.text().to_owned();
         let doubts: Vec<String> = findings.iter().filter(|finding| finding.is_doubt()).map(text).collect();
         // A method that the user spelled out is an experiment, and a large error is then its result.
-        let is_automatic = method.growth.is_some() && config.settings.stage.is_empty();
+        let is_automatic = method.is_none_or(|method| method.growth.is_some()) && config.settings.stage.is_empty();
         Self {
             lines: findings.iter().map(text).collect(),
             unreliable: doubts_search || is_automatic && !doubts.is_empty(),
