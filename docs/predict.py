@@ -23,6 +23,8 @@ ACTIVATIONS: dict[str, Any] = {
 
 file: Any = safe_open(f"{sys.argv[1]}/weights.safetensors", "np")
 header = tomllib.loads(file.metadata()["pinnwave"])
+if "architecture" not in header:
+    sys.exit("this run used local networks; evaluate it with `pinnwave predict`")
 frame, architecture = header["frame"], header["architecture"]
 
 

@@ -16,6 +16,7 @@ macro_rules! embed {
 
 embed! {
     "examples/": ["string.toml", "ultrasound.toml", "water_bone.toml", "interference.toml", "focused_beam.toml", "drum.toml"],
+    "examples/": ["skull.toml"],
     "examples/": ["hidden_layer.toml", "speed_anomaly.toml", "photoacoustic.toml"],
     "examples/": ["hidden_layer.csv", "speed_anomaly.csv", "photoacoustic.csv"],
     "": ["soft_soft.toml", "hard_soft.toml", "soft_hard.toml", "hard_hard.toml"],

@@ -11,7 +11,7 @@ fn files(folder: &str, extension: &str) -> Vec<std::path::PathBuf> {
 #[test]
 fn every_shipped_config_passes_check() {
     let desk = Desk::new();
-    for path in ["configs", "configs/paper", "configs/fair", "configs/examples", "benches/cases"]
+    for path in ["configs", "configs/paper", "configs/fair", "configs/examples", "benches/cases", "benches/cases/large"]
         .iter()
         .flat_map(|folder| files(folder, "toml"))
     {
