@@ -21,7 +21,7 @@ pub enum DeviceChoice {
 /// A device, with a precision that it computes correctly.
 #[derive(Clone)]
 pub struct Compute {
-    pub(super) device: Device,
+    pub(crate) device: Device,
     pub precision: Precision,
     /// The name of the wgpu adapter; the CPU has none.
     pub adapter: Option<String>,
