@@ -65,21 +65,26 @@ impl Cap {
         let rim = a * rim_sine;
         let to_rim = (along - a * rim_cosine).hypot(across - rim);
         let swing = (along - a * rim_cosine).hypot(across + rim) - to_rim;
-        // The antipode comes near the rim of a hemisphere.
-        let antipode_gap = rim_cosine.max(pole_cosine) * a;
-        let close = (CLOSE_NODES * rim / to_rim.min(antipode_gap)).min(MOST_CLOSE_NODES);
+        let close = (CLOSE_NODES * rim / to_rim).min(MOST_CLOSE_NODES);
         let nodes = (0.5 * k.norm() * swing + SPARE_NODES + close).ceil();
 
+        // The integrand over 1 − cos θ, without its factor e^(ikR₀).
+        let reduced = |cosine: f64| {
+            let distance = (to_pole * to_pole + 2.0 * a * d * (1.0 - cosine)).max(0.0).sqrt();
+            2.0 * a * a / (distance + to_pole) * relative_exponential(c64::I * k * (distance - to_pole))
+        };
+        // φ turns abruptly where the rim of a hemisphere passes the antipode. So the value there is taken out, and
+        // integrated exactly: ∮ (1 − cos θ) dφ is the cap's solid angle.
+        let at_antipode = reduced(-1.0);
         let term = |index: usize| {
             let turn = (0.5 * TAU * (index as f64 + 0.5) / nodes).cos();
             let cosine = pole_cosine * rim_cosine + pole_sine * rim_sine * turn;
-            let distance = (to_pole * to_pole + 2.0 * a * d * (1.0 - cosine)).max(0.0).sqrt();
-            // (1 − cos θ) dφ for each radian of the rim, and (a/d)(R − R₀)/(1 − cos θ).
+            // (1 − cos θ) dφ for each radian of the rim.
             let swept = rim_sine * (pole_cosine * rim_sine - pole_sine * rim_cosine * turn) / (1.0 + cosine);
-            let stretch = 2.0 * a * a / (distance + to_pole);
-            swept * stretch * relative_exponential(c64::I * k * (distance - to_pole))
+            swept * (reduced(cosine) - at_antipode)
         };
-        (0..nodes as usize).map(term).sum::<c64>() * (c64::I * k * to_pole).exp() * TAU / nodes
+        let mean = (0..nodes as usize).map(term).sum::<c64>() / nodes + (1.0 - rim_cosine) * at_antipode;
+        TAU * mean * (c64::I * k * to_pole).exp()
     }
 
     pub(super) fn slope(&self, k: c64, position: [f64; 3], direction: [f64; 3]) -> c64 {
