@@ -107,8 +107,11 @@ impl<'a> Grid<'a> {
     }
 
     fn within(&self, axis: usize, frequencies: &Frequencies, resolution: &Resolution) -> Vec<Slab> {
-        // Two periodic faces meet as those of two boxes.
-        let fewest = if matches!(self.problem.faces[2 * axis].boundary, Boundary::Periodic) { 2.0 } else { 1.0 };
+        // Two periodic faces meet as those of two boxes. And a resonance shows only in the faces' equations, so there
+        // must be a face.
+        let is_periodic = matches!(self.problem.faces[2 * axis].boundary, Boundary::Periodic);
+        let is_whole = axis == 0 && self.edges[0].len() == 2;
+        let fewest = if is_periodic || is_whole { 2.0 } else { 1.0 };
         let divide = |(ends, speed): (&[f64], &f64)| {
             let whole = Interval(ends[0], ends[1]);
             let phase = 0.5 * frequencies.highest().norm() / speed * whole.width();

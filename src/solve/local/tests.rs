@@ -242,8 +242,14 @@ fn a_power_law_damps_and_delays_each_frequency_as_it_should() {
 
 #[test]
 fn a_resonance_is_not_taken_for_an_answer() {
-    let (_, trained) = solve(&["domain={x=[0, 1], frequency=1.5}", "boundary.x_min={type='dirichlet', value=1}"]);
-    assert!(trained.estimated_error > 0.1, "{:e}", trained.estimated_error);
+    for settings in [
+        ["domain={x=[0, 1], frequency=1.5}", "boundary.x_min={type='dirichlet', value=1}"],
+        ["domain={x=[0, 1], frequency=20}", "boundary.x_min={type='dirichlet', value=1}"],
+        ["domain={x=[0, 0.625], y=[0, '5/6'], frequency=1}", "source=[{position=[0.2, 0.3]}]"],
+    ] {
+        let error = solve(&settings).1.estimated_error;
+        assert!(error > 0.1, "{settings:?}: {error:e}");
+    }
 }
 
 #[test]
