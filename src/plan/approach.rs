@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::local::LocalMethod;
 use super::{Cost, DEFAULT_SEED, Level, Method};
+use crate::basis::fronts;
 use crate::config::schema::{Enforcement, MethodKind};
 use crate::config::{Config, Settings};
 use crate::error::{Error, Result};
@@ -59,10 +60,9 @@ impl Approach {
         let [own, theirs] = [self, local].map(|approach| approach.first_cost(problem, false).operations);
         let has_full_band =
             self.method().and_then(|method| method.growth).is_some_and(|growth| growth.level.bandwidth >= 0.0);
-        // Along a line their fronts carry kinks, for which no number of frequencies would be enough.
-        let is_cheap = problem.dimensions == 1 || own <= TRIFLING.max(PREFERENCE * theirs);
+        let is_worthwhile = own <= TRIFLING.max(PREFERENCE * theirs) || carries_kinks(problem);
         let is_out_of_reach = theirs > PREFERENCE * self.greatest_cost(problem, false).operations;
-        has_full_band && suits_windows(problem) && is_cheap || is_out_of_reach
+        has_full_band && suits_windows(problem) && is_worthwhile || is_out_of_reach
     }
 
     pub fn method(&self) -> Option<&Method> {
@@ -107,6 +107,11 @@ fn needs_local(problem: &Problem) -> bool {
     let sources = &problem.sources;
     let has_free_fields = problem.spreads_points() || !sources.waves.is_empty() || !sources.bowls.is_empty();
     problem.frame.is_steady || problem.medium.power_law.is_some() || has_free_fields
+}
+
+/// Whether the fronts of windows would carry a jump or a kink, for which no number of frequencies would be enough.
+fn carries_kinks(problem: &Problem) -> bool {
+    fronts::trace(problem).iter().any(|front| front.order <= 1)
 }
 
 /// Whether sines that span the whole box can hold the field. They cannot if it has a singularity nearby: behind a
