@@ -120,7 +120,7 @@ impl fmt::Display for Plan {
             ("Problem (in SI)", &self.problem[..]),
             ("Size", &[size]),
             ("Disagreements and kinks in the data", disagreements),
-            ("Plan", &self.plan),
+            ("Plan", if self.method.is_some() { &self.plan } else { &[] }),
             ("Rough cost on this CPU", &estimates),
         ];
         for (title, lines) in sections.iter().filter(|(_, lines)| !lines.is_empty()) {

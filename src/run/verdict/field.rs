@@ -27,7 +27,9 @@ pub fn findings(score: &Score, adviser: &Adviser) -> Vec<Finding> {
         }
     })];
     if score.reference == Check::FinerSolve {
-        lines.push(Fact("The leapfrog solver would take far longer to check it; `pinnwave fdm` does.".into()));
+        lines.push(Fact(
+            "The leapfrog solver could not check it in the time of the solve; `pinnwave fdm` spends longer.".into(),
+        ));
     }
     let estimate = adviser.summary.estimated_error;
     lines.extend(estimate.map(|error| Fact(format!("The networks' own estimate of their error is {error:.1e}."))));
