@@ -43,8 +43,10 @@ fn any_config_survives_respelling_and_printing_and_a_change_is_named() {
         let respelled = config.table.to_string().lines().map(shout).collect::<Vec<_>>().join("\r\n");
         let again = Config::parse(name, name, &respelled, &[]).unwrap();
         assert_eq!(difference(&config.table, &again.table), None);
-        let changed = again.with(&[Override::new("domain.t.1", "7 s")]).unwrap();
-        assert!(difference(&config.table, &changed.table).unwrap().starts_with("domain.t.1 was "));
+        let (key, value) =
+            if config.settings.domain.t.is_some() { ("domain.t.1", "7 s") } else { ("domain.frequency", "7 Hz") };
+        let changed = again.with(&[Override::new(key, value)]).unwrap();
+        assert!(difference(&config.table, &changed.table).unwrap().starts_with(&format!("{key} was ")));
     }
 }
 

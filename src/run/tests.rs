@@ -4,7 +4,6 @@ use crate::journal::Journal;
 use crate::network::DeviceChoice;
 use crate::norms::relative_l2;
 use crate::plan::Decay;
-use crate::problem::Condition;
 use crate::reference::{Purpose, Reading, Reference};
 use crate::testing::{NARROW, ROUGH, SOLVED, config, field, solved_in_2d};
 
@@ -128,11 +127,8 @@ fn errors_at_round_numbers(settings: &[&str], exact: &str) -> [f64; 2] {
     let sides: Vec<(usize, usize)> = problem.axes().into_iter().map(|axis| (axis, 21)).collect();
     let points = problem.frame.to_points(&problem.frame.grid(&sides, [0.0; 4]));
     let reference = Reference::new(&problem, &config(&["reference.tolerance=1e-4"]).settings.reference).unwrap();
-    [
-        model.residuals(&Condition::field(), &points),
-        reference.solve(&points, Reading::Field, Purpose::Map).unwrap().values,
-    ]
-    .map(|found| relative_l2(&found, &field(&problem, exact).values(&points)))
+    [model.values(&points), reference.solve(&points, Reading::Field, Purpose::Map).unwrap().values]
+        .map(|found| relative_l2(&found, &field(&problem, exact).values(&points)))
 }
 
 #[test]

@@ -4,7 +4,7 @@ use super::*;
 fn check_describes_a_problem_before_it_refuses_it() {
     let desk = Desk::new();
     for (options, refusal, has_plan) in [
-        ("--set domain.y=[0,1] --set initial.u=sin(80*x)*sin(80*y) --set medium.damping=1", " s and ", false),
+        ("--set domain.y=[0,1] --set initial.u=sin(800*x)*sin(800*y) --set medium.damping=1", " s and ", false),
         ("--set reference.cells=[1e12]", "use a coarser grid", true),
     ] {
         let (report, log) = desk.run(&format!("check string.toml {options}"), 2);

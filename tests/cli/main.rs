@@ -4,6 +4,7 @@ mod bad_input;
 mod checking;
 mod fields;
 mod inverse;
+mod local;
 mod manual;
 mod outputs;
 mod reports;

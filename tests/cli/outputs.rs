@@ -40,7 +40,8 @@ fn fdm_saves_a_field_that_cannot_be_relied_on_and_exits_with_1() {
 fn a_point_that_the_network_spreads_is_scored_against_the_true_point() {
     let desk = Desk::new();
     let point = "--set source=[{position=[0.5,0.5],signal={type='ricker',frequency=4}}]";
-    let square = "--set initial.u=0 --set domain.y=[0,1] --set domain.t=[0,0.5] --set auto.tolerance=0.03";
+    let square =
+        "--set initial.u=0 --set domain.y=[0,1] --set domain.t=[0,0.5] --set auto={method='windows',tolerance=0.03}";
     let (said, _) = desk.run(&format!("train string.toml {point} {square} --set reference.tolerance=1e-2"), 1);
     assert!(said.contains("give each a `width`"), "{said}");
 }

@@ -36,7 +36,8 @@ fn a_run_that_is_killed_again_and_again_ends_with_the_same_bits() {
     desk.stdout("fdm string.toml --sensors sensors.csv --noise 0.02 --out traces.csv");
     let growing = "string.toml --set medium.damping=1 --set domain.t=[0,9] --set auto.tolerance=1e-9";
     let inverse = "string.toml --set medium={speed={guess=1.2},damping=0.01} --set data.file=traces.csv";
-    for (index, settings) in [STAGES, growing, inverse].iter().enumerate() {
+    let local = "string.toml --set auto.method=local --set initial.u=exp(-200*(x-0.5)^2)";
+    for (index, settings) in [STAGES, growing, inverse, local].iter().enumerate() {
         let [whole, broken] = ["whole", "broken"].map(|name| format!("{name}{index}"));
         desk.stdout(&format!("train {settings} --out {whole}"));
         let (line, mut kills) = (format!("train {settings} --out {broken} --resume --checkpoint 0"), 0);
