@@ -29,7 +29,7 @@ pub struct State(Vec<u8>);
 
 impl State {
     pub fn of(value: &impl Serialize) -> Self {
-        Self(postcard::to_allocvec(value).expect("states are plain data"))
+        Self(postcard::to_vec(value).expect("states are plain data"))
     }
 
     pub fn read<T: DeserializeOwned>(&self) -> T {
@@ -97,7 +97,8 @@ impl Contents {
     }
 
     fn write(&self, path: &Path) -> Result<()> {
-        let body = postcard::to_extend(self, format!("{SIGNATURE}\n").into_bytes()).expect("states are plain data");
+        let mut body = format!("{SIGNATURE}\n").into_bytes();
+        postcard::to_extend(self, &mut body).expect("states are plain data");
         let sum = crc32fast::hash(&body).to_le_bytes();
         write_whole(path, |file| file.write_all(&body).and_then(|()| file.write_all(&sum)))
     }

@@ -93,7 +93,7 @@ impl Model {
         let metadata = HashMap::from([(ENTRY.to_owned(), toml::to_string(&header).expect("the header is plain data"))]);
         let local = match &self.field {
             Field::Windows(_) => None,
-            Field::Local(sum) => Some(postcard::to_allocvec(sum).expect("networks are plain data")),
+            Field::Local(sum) => Some(postcard::to_vec(sum).expect("networks are plain data")),
         };
         let numbers = tensors
             .iter()
