@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Runs a sweep through a private one-node Slurm on loopback, requeues a task on the way, and compares the errors with
-# those of the plain sweep. It needs root, and Debian's slurm-wlm and munge.
+# those of the plain sweep. It asks for more shards than an array may have, and needs root, and Debian's slurm-wlm
+# and munge.
 #
 #     benches/slurm.sh target/release/pinnwave
 set -euo pipefail
@@ -23,6 +24,7 @@ SlurmdSpoolDir=$home/spool
 SlurmctldPidFile=$home/slurmctld.pid
 SlurmdPidFile=$home/slurmd.pid
 ProctrackType=proctrack/linuxproc
+MaxArraySize=4
 SelectType=select/cons_tres
 SlurmdParameters=config_overrides
 NodeName=node NodeHostname=$(hostname -s) NodeAddr=127.0.0.1 CPUs=2
@@ -45,11 +47,12 @@ await() {
 await '[ "$(sinfo -h -o %t 2>/dev/null)" = idle ]'
 
 sweep=(sweep --device cpu --set stage.2.steps=100 --checkpoint 0)
-job=$(sbatch --parsable "$("$binary" "${sweep[@]}" --slurm 3 --out cluster)")
+job=$(sbatch --parsable "$("$binary" "${sweep[@]}" --slurm 4 --out cluster)")
 await 'ls cluster/1-*/checkpoint.bin >/dev/null 2>&1'
 scontrol requeue "${job}_1"
 await '[ -z "$(squeue -h)" ]'
 grep "stopped by a signal" cluster/shard-1.log
+grep "CANCELLED" cluster/shard-1.log
 
 "$binary" "${sweep[@]}" --out plain 2>/dev/null
 diff <(cut -d, -f1-8 plain/sweep.csv) <(cut -d, -f1-8 cluster/sweep.csv)

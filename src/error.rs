@@ -17,8 +17,11 @@ pub enum Error {
     Diverged { stage: String, step: usize, remedy: &'static str },
     #[error("out of memory: {stage} needs about {:.0} MB; use fewer points, a smaller network or a lower [auto] effort", .bytes / 1e6)]
     Memory { stage: String, bytes: f64 },
-    #[error("the GPU ran out of memory; use fewer points or a smaller network, or --device cpu")]
-    GpuMemory,
+    #[error("the GPU ran out of memory ({0}); use a smaller problem, network or lbfgs history, or --device cpu")]
+    GpuMemory(String),
+    /// With the driver's own words.
+    #[error("the GPU failed ({0}); try again, or use another card or --device cpu")]
+    Gpu(String),
     #[error("cannot write {path}: {cause}")]
     Write { path: String, cause: std::io::Error },
     #[error("stopped by a signal; the work so far is saved in {folder}, and --out with --resume continues it")]

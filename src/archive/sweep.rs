@@ -11,7 +11,7 @@ use super::saved_summary;
 use crate::config::{Config, Override};
 use crate::error::{Error, Result};
 use crate::journal::Schedule;
-use crate::network::DeviceChoice;
+use crate::network::{Compute, DeviceChoice};
 use crate::plan::DEFAULT_SEED;
 use crate::report::table::{self, Run};
 use crate::report::{page, pictures};
@@ -25,6 +25,8 @@ const MAX_RUNS: usize = 10_000;
 pub const MANIFEST: &str = "sweep.toml";
 /// Bytes that the runs at work together may hold.
 const MEMORY: f64 = 4e9;
+/// One keeps it busy while the other is scored, or in a stage on the CPU.
+const RUNS_ON_A_CARD: usize = 2;
 
 pub struct Sweep {
     /// The seeds of each variant follow one another.
@@ -80,12 +82,20 @@ impl Sweep {
         folder.in_turn(|| folder.record(MANIFEST, &self.manifest))
     }
 
+    /// Those that its runs on a GPU may share.
+    pub fn cards(&self, device: DeviceChoice) -> Vec<Compute> {
+        let on_gpu = self.members.iter().map(|member| &member.experiment.compute).find(|compute| compute.is_gpu());
+        on_gpu.map_or(Vec::new(), |compute| compute.twins(device))
+    }
+
     /// How many runs to keep at work together. A thread for each wastes none on waiting, if their memory allows it.
-    pub fn jobs(&self, threads: usize) -> usize {
+    /// Each of the `cards` gets a run in any case.
+    pub fn jobs(&self, threads: usize, cards: usize) -> usize {
         let room = |Member { experiment: Experiment { compute, approach, problem, .. }, .. }: &Member| {
-            if compute.is_gpu() { 1 } else { (MEMORY / approach.greatest_cost(problem, false).bytes) as usize }
+            let room = (MEMORY / approach.greatest_cost(problem, compute.is_gpu()).bytes) as usize;
+            if compute.is_gpu() { room.min(RUNS_ON_A_CARD * cards) } else { room }
         };
-        self.members.iter().map(room).fold(threads, usize::min).max(1)
+        self.members.iter().map(room).fold(threads, usize::min).max(cards).max(1)
     }
 
     /// Writes the tables and the page, if every run has ended.
@@ -106,6 +116,14 @@ impl Sweep {
 }
 
 impl Member {
+    /// A run on the CPU stays there.
+    pub fn move_to(&mut self, card: &Compute) {
+        let compute = &mut self.experiment.compute;
+        if compute.is_gpu() {
+            *compute = Compute { reason: compute.reason.take(), ..card.clone() };
+        }
+    }
+
     /// Holds the reason why the run failed.
     fn failure(&self, sweep: &Folder) -> PathBuf {
         sweep.path.join(format!("{}.failed", self.name))

@@ -20,8 +20,8 @@ use crate::network::DeviceChoice;
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
-    /// Where Adam and L-BFGS run
-    #[arg(long, global = true, value_enum, default_value_t, ignore_case = true)]
+    /// Where Adam and L-BFGS run: auto, cpu, gpu, or a card by number or name, as in gpu:1 or gpu:h100
+    #[arg(long, global = true, default_value_t)]
     pub device: DeviceChoice,
     /// CPU threads [default: all]; results do not depend on it
     #[arg(long, global = true, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
@@ -149,7 +149,8 @@ pub struct Sweep {
     /// Do only the I-th of N shares of the runs; all shards take the same --out
     #[arg(long, value_name = "I/N", requires = "out", value_parser = shard)]
     pub shard: Option<(usize, usize)>,
-    /// Run nothing, but write a Slurm job array of N shards, each with --threads CPUs [default: 1]
+    /// Run nothing, but write a Slurm job array of N shards, each with --threads CPUs [default: 1],
+    /// and with a card under --device gpu
     #[arg(long, value_name = "N", conflicts_with = "shard", value_parser = value_parser!(u32).range(1..))]
     pub slurm: Option<u32>,
     #[command(flatten)]

@@ -14,11 +14,13 @@ mod train;
 use std::io::{ErrorKind, Write};
 use std::path::Path;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::{CommandFactory, Parser};
 
 use crate::config::{examples, schema};
 use crate::error::{Error, Result};
+use crate::journal::Schedule;
 use arguments::{Arguments, Command};
 
 /// Formulas are trees, and the deepest that is allowed takes this much stack to take apart.
@@ -30,6 +32,7 @@ pub(crate) fn thread_pool(threads: usize) -> rayon::ThreadPoolBuilder {
 
 pub fn main() -> ExitCode {
     let arguments = Arguments::parse();
+    stop::on_gpu_failure(Schedule::new(Duration::ZERO), None);
     let pool = thread_pool(arguments.threads.unwrap_or(0).into()).build_global();
     // Running on a worker spares every parallel step a hand-over between threads. The pool is the global one because
     // its threads never end: one that ends during exit races with the graphics driver's own clean-up.
@@ -52,7 +55,7 @@ fn execute(arguments: &Arguments) -> Result<()> {
         Command::Fdm { config, noise, set, output } => {
             fdm::fdm(config.as_deref(), &set.overrides, *noise, output, arguments.json)
         }
-        Command::Predict { run_dir, output } => predict::predict(run_dir, output, arguments.json),
+        Command::Predict { run_dir, output } => predict::predict(run_dir, output, arguments),
         Command::Check { config, set } => check::check(config, &set.overrides, arguments),
         Command::Init { example } => init(example),
         Command::Completions { shell } => {

@@ -16,12 +16,12 @@ use crate::journal::Schedule;
 /// Between looks for a signal.
 const POLL: Duration = Duration::from_millis(20);
 
-/// From here on, a signal or a full GPU saves the journals of this schedule and ends the process, whatever the other
+/// From here on, a signal or a GPU that fails saves the journals of this schedule and ends the process, whatever the other
 /// threads are doing. A second Ctrl-C does not wait for that.
 pub fn watch(destination: &Destination, folder: &Folder) -> Schedule {
     let schedule = Schedule::new(Duration::from_secs(destination.checkpoint.into()));
     on_signal(schedule.clone(), Error::Interrupted { folder: folder.path.display().to_string() });
-    on_full_gpu(schedule.clone());
+    on_gpu_failure(schedule.clone(), Some(folder.path.display().to_string()));
     schedule
 }
 
@@ -39,18 +39,25 @@ fn on_signal(schedule: Schedule, reason: Error) {
     });
 }
 
-/// wgpu reports it only by a panic, on a thread of its own.
-fn on_full_gpu(schedule: Schedule) {
+/// A card's failure comes as a panic, on whichever thread meets it: with our own error, or from within wgpu.
+/// `folder` is where the journals of this schedule are saved.
+pub fn on_gpu_failure(schedule: Schedule, folder: Option<String>) {
     let usual = std::panic::take_hook();
-    std::panic::set_hook(Box::new(move |panic| match panic.payload_as_str() {
-        Some(message) if message.contains("wgpu error: Out of Memory") => save_and_exit(&schedule, Error::GpuMemory),
-        _ => usual(panic),
+    let saved =
+        folder.map(|folder| format!(". The work so far is saved in {folder}, and --out with --resume continues it"));
+    std::panic::set_hook(Box::new(move |panic| {
+        let is_in_wgpu = panic.location().is_some_and(|location| location.file().ends_with("wgpu_core.rs"));
+        let theirs = panic.payload_as_str().filter(|_| is_in_wgpu).map(|cause| Error::Gpu(cause.trim().into()));
+        match panic.payload().downcast_ref::<Error>().or(theirs.as_ref()) {
+            Some(error) => save_and_exit(&schedule, format!("{error}{}", saved.as_deref().unwrap_or_default())),
+            None => usual(panic),
+        }
     }));
 }
 
-fn save_and_exit(schedule: &Schedule, reason: Error) {
+fn save_and_exit(schedule: &Schedule, reason: impl ToString) {
     schedule.save_all(|saved| {
-        say(format!("error: {}", saved.err().unwrap_or(reason)));
+        say(format!("error: {}", saved.err().map_or(reason.to_string(), |error| error.to_string())));
         // Without the clean-up at exit, which would pull the graphics driver from under the threads still at work.
         low_level::exit(1)
     });

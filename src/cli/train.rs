@@ -17,7 +17,8 @@ pub fn announce(experiment: &Experiment) {
         .adapter
         .as_ref()
         .map_or(format!("the CPU ({} threads)", rayon::current_num_threads()), |name| format!("the GPU ({name})"));
-    say(format!("Training {} on {device} in {}", experiment.config.origin, compute.precision));
+    let reason = compute.reason.as_ref().map_or(String::new(), |reason| format!(": {reason}"));
+    say(format!("Training {} on {device} in {}{reason}", experiment.config.origin, compute.precision));
 }
 
 pub fn train(train: &Train, arguments: &Arguments) -> Result<()> {

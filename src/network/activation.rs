@@ -2,7 +2,7 @@
 
 use pulp::Simd;
 
-use super::jet::on_cpu as jet;
+use super::jet;
 use super::rows::Shape;
 use crate::config::schema::Activation;
 use crate::simd::{Float, Lanes, Real, Sweep};

@@ -6,10 +6,11 @@ use burn::backend::{Flex, TensorMetadata};
 use burn::tensor::{DType, Element, TensorData};
 use pulp::Simd;
 
-use super::jet::on_cpu::adam_moments;
+use super::adam::AdamRates;
+use super::jet::adam_moments;
 use super::layout::{Layer, Layout};
 use super::module::{Batch, Tiles};
-use super::ops::{AdamRates, JetOps};
+use super::ops::JetOps;
 use super::pass::{Pass, tile_rows, transposed, zeros};
 use super::product::{Product, Start, by_rows};
 use super::rows::{Rows, Tile};
@@ -165,8 +166,6 @@ impl JetOps for Flex {
         match &*batch.tiles {
             Tiles::Single(tiles) => loss_and_gradient(&batch.layout, &parameters, tiles),
             Tiles::Double(tiles) => loss_and_gradient(&batch.layout, &parameters, tiles),
-            #[cfg(feature = "gpu")]
-            Tiles::Gpu(_) => unreachable!("a batch is made for its module's device"),
         }
     }
 

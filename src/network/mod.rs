@@ -4,10 +4,12 @@
 //! the wave operator ∂₁² − ∂₂² − ∂₃² − … in those directions. A layer is then one matrix product for all channels.
 
 mod activation;
+mod adam;
+mod choice;
 mod cpu;
 mod device;
 #[cfg(feature = "gpu")]
-mod gpu;
+pub mod gpu;
 mod jet;
 mod layout;
 mod module;
@@ -19,8 +21,10 @@ mod sensitivity;
 #[cfg(test)]
 mod tests;
 
-pub use device::{Compute, DeviceChoice, GPU_ACTIVATIONS};
+pub use adam::{AdamRates, Stepper};
+pub use choice::{DeviceChoice, Workload};
+pub use device::{Compute, GPU_ACTIVATIONS};
 pub use layout::{Architecture, Layer, Layout, Network};
-pub use module::{AdamState, Batch, Mlp};
+pub use module::{Batch, Mlp};
 pub use rows::{Rows, Shape};
 pub use sensitivity::Columns;

@@ -7,16 +7,10 @@ use burn::backend::autodiff::ops::{Backward, Ops, OpsKind, unary};
 use burn::backend::tensor::FloatTensor;
 use burn::backend::{Autodiff, AutodiffBackend, Backend, backend_extension};
 
+use super::adam::AdamRates;
 use super::module::Batch;
 
-/// One Adam step is −step · mean / (√square + floor).
-#[derive(Clone, Copy)]
-pub struct AdamRates {
-    pub step: f64,
-    pub floor: f64,
-}
-
-#[backend_extension(Autodiff, Flex, Cube: cfg(feature = "gpu"))]
+#[backend_extension(Autodiff, Flex)]
 pub trait JetOps: Backend {
     /// Σ residual² and its gradient. The way back follows the way forward tile by tile, so memory stays flat.
     fn loss_and_gradient(parameters: FloatTensor<Self>, batch: Batch) -> (FloatTensor<Self>, FloatTensor<Self>);

@@ -38,10 +38,6 @@ fn arbitrary_rows() -> Vec<Rows> {
     rows.into()
 }
 
-fn loss_and_gradient(network: &Network, rows: &[Rows], compute: &Compute) -> (f64, Vec<f64>) {
-    Mlp::new(&network.parameters, compute).loss_and_gradient(&Batch::new(&network.layout, rows, compute))
-}
-
 /// The central difference of the residuals by one parameter.
 fn residual_slopes(network: &Network, rows: &[Rows], parameter: usize) -> Vec<f64> {
     let [before, after] = [-1e-5, 1e-5].map(|step| {
@@ -91,7 +87,8 @@ fn gradients_and_jacobians_match_finite_differences_for_every_activation() {
     let rows = arbitrary_rows();
     for network in networks() {
         let (residuals, trainable) = (network.residuals(&rows), network.layout.trainable());
-        let (loss, gradient) = loss_and_gradient(&network, &rows, &Compute::cpu(Precision::F64));
+        let batch = Batch::new(&network.layout, &rows, Precision::F64);
+        let (loss, gradient) = Mlp::new(&network.parameters, Precision::F64).loss_and_gradient(&batch);
         assert!((loss / crate::simd::dot(&residuals, &residuals) - 1.0).abs() < 1e-13);
         assert!(gradient[..trainable.start].iter().all(|frozen| *frozen == 0.0));
         let mut jacobian = faer::Mat::zeros(residuals.len(), trainable.len());
@@ -109,48 +106,41 @@ fn gradients_and_jacobians_match_finite_differences_for_every_activation() {
     }
 }
 
-fn assert_matches_f64_on_the_cpu(compute: &Compute) {
-    let (rows, exact) = (arbitrary_rows(), Compute::cpu(Precision::F64));
-    for network in networks() {
-        let [found, expected] = [compute, &exact].map(|compute| loss_and_gradient(&network, &rows, compute));
-        assert!((found.0 / expected.0 - 1.0).abs() < 1e-5, "{} against {}", found.0, expected.0);
-        assert!(relative_l2(&found.1, &expected.1) < 1e-4, "{:?}", network.layout.architecture);
-        let [found, expected] = [compute, &exact].map(|compute| {
-            let (mut mlp, mut state) = (
-                Mlp::new(&network.parameters, compute),
-                AdamState::new(&vec![0.0; 2 * network.parameters.len()], 0, compute),
-            );
-            let batch = Batch::new(&network.layout, &rows, compute);
-            (0..5).for_each(|_| mlp.adam_step(&batch, &mut state, 1e-2));
-            mlp.parameters()
-        });
-        assert!(relative_l2(&found, &expected) < 1e-4 && relative_l2(&found, &network.parameters) > 1e-2);
-    }
+pub(super) fn assert_matches_f64_on_the_cpu(compute: &Compute, network: &Network, rows: &[Rows]) {
+    let exact = Compute::cpu(Precision::F64);
+    let [found, expected] = [compute, &exact].map(|compute| compute.gradient(network, rows));
+    assert!(relative_l2(&found, &expected) < 1e-4, "{:?}", network.layout.architecture);
+    let [found, expected] = [compute, &exact].map(|compute| {
+        let mut adam = compute.adam(network, rows);
+        let loss = adam.loss();
+        (1..=5).for_each(|number| adam.step(AdamRates::new(1e-2, number)));
+        (loss, adam.parameters())
+    });
+    assert!((found.0 / expected.0 - 1.0).abs() < 1e-5, "{} against {}", found.0, expected.0);
+    assert!(relative_l2(&found.1, &expected.1) < 1e-4 && relative_l2(&found.1, &network.parameters) > 1e-2);
 }
 
 #[test]
 fn f32_matches_f64() {
-    assert_matches_f64_on_the_cpu(&Compute::cpu(Precision::F32));
+    networks()
+        .for_each(|network| assert_matches_f64_on_the_cpu(&Compute::cpu(Precision::F32), &network, &arbitrary_rows()));
 }
 
 #[test]
 #[cfg(feature = "gpu")]
 #[ignore = "needs a wgpu adapter; run with --include-ignored"]
 fn wgpu_matches_the_cpu() {
-    assert_matches_f64_on_the_cpu(&Compute::select(DeviceChoice::Gpu, Precision::F32).unwrap());
+    let gpu = Compute::select(DeviceChoice::Gpu, Precision::F32).unwrap();
+    networks().for_each(|network| assert_matches_f64_on_the_cpu(&gpu, &network, &arbitrary_rows()));
 }
 
 #[test]
 fn the_first_adam_step_moves_each_parameter_by_the_learning_rate() {
     let (network, rows, compute) = (networks().next().unwrap(), arbitrary_rows(), Compute::cpu(Precision::F64));
-    let mut mlp = Mlp::new(&network.parameters, &compute);
-    mlp.adam_step(
-        &Batch::new(&network.layout, &rows, &compute),
-        &mut AdamState::new(&vec![0.0; 2 * network.parameters.len()], 0, &compute),
-        1e-3,
-    );
-    let gradient = loss_and_gradient(&network, &rows, &compute).1;
-    for ((after, before), gradient) in mlp.parameters().iter().zip(&network.parameters).zip(gradient) {
+    let mut adam = compute.adam(&network, &rows);
+    adam.step(AdamRates::new(1e-3, 1));
+    let gradient = compute.gradient(&network, &rows);
+    for ((after, before), gradient) in adam.parameters().iter().zip(&network.parameters).zip(gradient) {
         assert!((after - before + 1e-3 * gradient / (gradient.abs() + 1e-8)).abs() < 1e-12);
     }
 }

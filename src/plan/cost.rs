@@ -8,7 +8,7 @@ use faer::{Accum, Mat, Par};
 
 use super::{Method, Stage, rows_per_point};
 use crate::config::schema::{Enforcement, Precision};
-use crate::network::{GPU_ACTIVATIONS, Layout};
+use crate::network::{GPU_ACTIVATIONS, Layout, Workload};
 use crate::problem::{Condition, Face, Problem, time_and_memory};
 
 /// The share of a bare matrix product's rate that training reaches.
@@ -75,6 +75,17 @@ impl Method {
             operations: self.operations(problem, stage, &layout, jets),
             bytes: self.optimizer_bytes(problem, stage) + ROW_COPIES * row_bytes + activation_bytes,
         }
+    }
+
+    /// Of the stages that a GPU could take.
+    pub fn workload(&self, problem: &Problem) -> Workload {
+        let mut work = Workload::default();
+        for stage in self.stages.iter().filter(|stage| stage.uses_device()) {
+            let steps = if let Stage::Adam { .. } = stage { &mut work.queued_steps } else { &mut work.awaited_steps };
+            *steps += stage.steps() as f64 * self.network.windows as f64;
+            work.operations += self.cost(problem, stage, false).operations;
+        }
+        work
     }
 
     fn operations(&self, problem: &Problem, stage: &Stage, layout: &Layout, jets: f64) -> f64 {

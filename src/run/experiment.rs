@@ -138,12 +138,12 @@ impl Experiment {
             notes.extend(notes_on(method, transform, &problem));
         }
         let compute = match method.filter(|method| method.stages.iter().any(Stage::uses_device)) {
-            Some(method) => Compute::select(device, method.precision)?,
+            Some(method) => Compute::for_work(device, method.precision, method.workload(&problem))?,
             None => {
-                if device == DeviceChoice::Gpu {
+                if device.is_gpu() {
                     Compute::select(device, settings.precision.unwrap_or_default())?;
                 }
-                if device == DeviceChoice::Gpu || settings.precision == Some(Precision::F32) {
+                if device.is_gpu() || settings.precision == Some(Precision::F32) {
                     notes
                         .push("only adam and lbfgs stages use the GPU or f32, so this run is in f64 on the CPU".into());
                 }

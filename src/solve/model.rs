@@ -4,7 +4,9 @@ use rayon::prelude::*;
 
 use crate::basis::Piece;
 use crate::basis::local::Sum;
+use crate::config::schema::Precision;
 use crate::formula::{Formula, Point, TIME};
+use crate::network::Compute;
 use crate::problem::{Condition, Frame, Measurements, Problem};
 use crate::simd::difference;
 
@@ -20,6 +22,8 @@ pub struct Model {
     /// Positive in the domain.
     pub inside: Formula,
     pub field: Field,
+    /// Where the networks of its windows are evaluated.
+    pub compute: Compute,
 }
 
 #[derive(Clone)]
@@ -31,7 +35,12 @@ pub enum Field {
 
 impl Model {
     pub fn of(problem: &Problem, field: Field) -> Self {
-        Self { frame: problem.frame.clone(), inside: problem.inside.clone(), field }
+        Self {
+            frame: problem.frame.clone(),
+            inside: problem.inside.clone(),
+            field,
+            compute: Compute::cpu(Precision::F64),
+        }
     }
 
     /// Its windows of time; local networks have none.
@@ -76,7 +85,11 @@ impl Model {
     pub fn residuals(&self, condition: &Condition, points: &[Point]) -> Vec<f64> {
         let members = self.members(points);
         let of_piece = |(piece, members): (&Piece, &Vec<usize>)| {
-            piece.residuals(condition, &members.iter().map(|&index| points[index]).collect::<Vec<_>>())
+            piece.residuals_on(
+                &self.compute,
+                condition,
+                &members.iter().map(|&index| points[index]).collect::<Vec<_>>(),
+            )
         };
         let found: Vec<f64> = self.pieces().par_iter().zip(&members).flat_map_iter(of_piece).collect();
         let mut residuals = vec![0.0; points.len()];

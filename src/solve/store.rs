@@ -12,8 +12,10 @@ use serde::{Deserialize, Serialize};
 use super::{Field, Model};
 use crate::basis::local::Sum;
 use crate::basis::{Ansatz, Part, Piece};
+use crate::config::schema::Precision;
 use crate::error::{Error, Result};
 use crate::formula::{Formula, TIME};
+use crate::network::Compute;
 use crate::network::{Architecture, Layout, Network};
 use crate::problem::Frame;
 
@@ -130,7 +132,8 @@ fn read_model(bytes: &[u8], Header { frame, windows, .. }: Header) -> Option<Mod
         Some(windows) => Field::Windows(read_windows(&file, windows, bytes.len())?),
         None => Field::Local(postcard::from_bytes(file.tensor(LOCAL).ok()?.data()).ok().filter(Sum::is_whole)?),
     };
-    Some(Model { frame, inside: Formula::from_rows(numbers(&file, "inside")?.as_chunks().0)?, field })
+    let inside = Formula::from_rows(numbers(&file, "inside")?.as_chunks().0)?;
+    Some(Model { frame, inside, field, compute: Compute::cpu(Precision::F64) })
 }
 
 fn numbers(file: &SafeTensors, name: &str) -> Option<Vec<f64>> {

@@ -14,11 +14,11 @@ use crate::basis::{Piece, Transform, inputs};
 use crate::config::schema::Optimizer as Kind;
 use crate::error::{Error, Result};
 use crate::journal::{Draft, Journal, State};
-use crate::network::{Batch, Compute, Layout, Mlp, Network, Rows};
+use crate::network::{Compute, Layout, Network, Rows};
 use crate::plan::{Cost, Method};
 use crate::problem::Problem;
-use crate::sampling::{Stream, random, random_at};
-use crate::solve::optimize::{self, Factored, Stop};
+use crate::sampling::{Random, Stream, random, random_at};
+use crate::solve::optimize::{self, Factored, Optimizer, Stop};
 
 pub struct Trainer<'a> {
     pub compute: &'a Compute,
@@ -113,7 +113,7 @@ impl Trainer<'_> {
                     loss,
                     network,
                     rows,
-                    best: None,
+                    best: None.into(),
                 };
                 if let Err(error) = trainer.run_window(&mut window, cursor.take(), &mut record) {
                     if is_first && matches!(error, Error::Diverged { .. }) {
@@ -163,82 +163,161 @@ impl Trainer<'_> {
         cursor: Option<Cursor>,
         record: &mut Record,
     ) -> Result<StageSummary> {
-        let (method, stage, started) = (window.method, &window.method.stages[index], Instant::now());
+        let started = Instant::now();
+        let stage = &window.method.stages[index];
         let cost = window.costs[index];
         (self.observer)(Event::Stage { stage, window: (window.earlier.len(), window.spans.len()), cost });
         // A failed allocation would abort the process. A factorisation in hand is most of what the stage needs.
         if self.factored.is_none() && !can_allocate(cost.bytes) {
             return Err(Error::Memory { stage: stage.optimizer().to_string(), bytes: cost.bytes });
         }
-        let (mut steps, earlier, state) = cursor.map_or((0, 0.0, None), |cursor| {
+        let (steps, earlier_seconds, state) = cursor.map_or((0, 0.0, None), |cursor| {
             window.loss.set_weights(&cursor.weights);
             window.network.parameters = cursor.parameters;
             window.rows = cursor.rows.into_owned();
-            window.best = cursor.best;
+            window.best = cursor.best.into();
             (cursor.steps, cursor.seconds, Some(cursor.optimizer))
         });
         window.require_finite()?;
-        let (kind, seconds) = (stage.optimizer(), || earlier + started.elapsed().as_secs_f64());
         let mut optimizer =
             optimize::start(stage, window.network.clone(), window.rows.clone(), self.compute, self.factored);
         state.inspect(|state| optimizer.restore(state));
+        let Self { compute, observer, journal, .. } = self;
+        StageRun { compute, observer, journal, record, optimizer, index, steps, earlier_seconds, started }
+            .finish(window)
+    }
+}
 
-        let finite = |loss: f64, step| if loss.is_finite() { Ok(loss) } else { Err(diverged(kind, step)) };
-        let mut log = |window: &mut Window, network: Network, step: usize, history: &mut Vec<HistoryRow>| {
-            let row = window.history_row(&network, index, step);
-            (self.observer)(Event::Step { step, loss: finite(row.loss(), step)? });
-            window.best = Some(Best::of(&row, network).or_better(window.best.take()));
-            history.push(row);
-            Ok::<_, Error>(())
-        };
-        // Logging the loss costs about a step, and on a GPU a wait.
-        let interval = if stage.uses_device() { 100 } else { (stage.steps() / 50).clamp(1, 10) };
-        let mut stop = if kind == Kind::LeastSquares { Stop::Solved } else { Stop::StepLimit };
-        while steps < stage.steps() {
-            let due = |every: usize| steps > 0 && steps.is_multiple_of(every);
-            if due(method.loss.balance) {
-                let factors = window.loss.balance(&gradient_norms(&optimizer.network(), &window.rows, self.compute));
-                window.rows.iter_mut().zip(factors).for_each(|(rows, factor)| rows.scale(factor));
-            }
-            if due(method.sampling.redraw) {
-                let mut points = random_at(method.seed, Stream::Redraw, ((index as u64) << 48) + steps as u64);
-                window.rows =
-                    window.loss.draw(&mut points, method.sampling.adaptive.then(|| optimizer.network()).as_ref());
-            }
-            if due(method.loss.balance) || due(method.sampling.redraw) {
-                optimizer.set_rows(window.rows.clone());
-            }
-            if due(interval) || steps == 0 && kind != Kind::LeastSquares {
-                log(window, optimizer.network(), steps, &mut record.history)?;
-            }
-            if let Err(reason) = optimizer.step() {
-                stop = reason;
-                break;
-            }
-            steps += 1;
-            self.journal.offer(|| {
-                let network = optimizer.network();
-                let cursor = Cursor {
-                    stage: index,
-                    steps,
-                    seconds: seconds(),
-                    weights: window.loss.weights(),
-                    parameters: network.parameters.clone(),
-                    rows: Cow::Borrowed(&window.rows),
-                    best: window.best.clone(),
-                    optimizer: optimizer.state(),
-                };
-                let draft = window.leaves_drafts.then(|| {
-                    let latest = Best::of(&window.history_row(&network, index, steps), network);
-                    window.draft(Some(latest), &record.history)
-                });
-                (State::of(&(&*record, cursor)), draft)
+/// A stage at work.
+struct StageRun<'a> {
+    compute: &'a Compute,
+    observer: Observer<'a>,
+    journal: &'a mut Journal,
+    record: &'a mut Record,
+    optimizer: Box<dyn Optimizer + 'a>,
+    index: usize,
+    steps: usize,
+    /// Those of an earlier process.
+    earlier_seconds: f64,
+    started: Instant,
+}
+
+impl StageRun<'_> {
+    fn finish(mut self, window: &mut Window) -> Result<StageSummary> {
+        let (method, index) = (window.method, self.index);
+        let stage = &method.stages[index];
+        let periods = [method.sampling.redraw, method.loss.balance];
+        // Points that depend on no step are drawn while a GPU takes the steps before them.
+        let can_draw_ahead = self.compute.is_gpu() && stage.uses_device() && !method.sampling.adaptive;
+        let mut drawn = None;
+        let mut stop = None;
+        while stop.is_none() && self.steps < stage.steps() {
+            self.renew_rows(window, drawn.take());
+            let next_due = periods.into_iter().filter_map(|every| (self.steps + 1).checked_next_multiple_of(every));
+            let end = next_due.fold(stage.steps(), usize::min);
+            let draws_ahead = can_draw_ahead && end < stage.steps() && !is_due(end, method.loss.balance);
+            stop = rayon::in_place_scope(|scope| {
+                if draws_ahead {
+                    scope.spawn(|_| drawn = Some(window.loss.draw(&mut redraw_stream(method, index, end), None)));
+                }
+                self.step_until(window, end)
             })?;
         }
-        window.network = optimizer.network();
-        log(window, optimizer.network(), steps, &mut record.history)?;
-        Ok(StageSummary { optimizer: kind, steps, stop, loss: finite(optimizer.loss(), steps)?, seconds: seconds() })
+        window.network = self.optimizer.network();
+        self.log(window)?;
+        let kind = stage.optimizer();
+        let stop = stop.unwrap_or(if kind == Kind::LeastSquares { Stop::Solved } else { Stop::StepLimit });
+        let loss = self.finite(window, self.optimizer.loss())?;
+        Ok(StageSummary { optimizer: kind, steps: self.steps, stop, loss, seconds: self.seconds() })
     }
+
+    /// Balances the terms and redraws the points, if either is due. The new rows may have been `drawn` already.
+    fn renew_rows(&mut self, window: &mut Window, drawn: Option<Vec<Rows>>) {
+        let method = window.method;
+        let [balances, redraws] = [method.loss.balance, method.sampling.redraw].map(|every| is_due(self.steps, every));
+        if balances {
+            let network = self.optimizer.network();
+            let norm = |term| crate::norms::rms(&self.compute.gradient(&network, term));
+            let factors = window.loss.balance(&window.rows.chunks(1).map(norm).collect::<Vec<_>>());
+            window.rows.iter_mut().zip(factors).for_each(|(rows, factor)| rows.scale(factor));
+        }
+        if redraws {
+            let guide = method.sampling.adaptive.then(|| self.optimizer.network());
+            let draw = || window.loss.draw(&mut redraw_stream(method, self.index, self.steps), guide.as_ref());
+            window.rows = drawn.unwrap_or_else(draw);
+        }
+        if balances || redraws {
+            self.optimizer.set_rows(window.rows.clone());
+        }
+    }
+
+    /// Gives the reason if it stops short of step `end`.
+    fn step_until(&mut self, window: &Window, end: usize) -> Result<Option<Stop>> {
+        let stage = &window.method.stages[self.index];
+        // Logging the loss costs about a step, and on a GPU a wait.
+        let interval = if stage.uses_device() { 100 } else { (stage.steps() / 50).clamp(1, 10) };
+        while self.steps < end {
+            if is_due(self.steps, interval) || self.steps == 0 && stage.optimizer() != Kind::LeastSquares {
+                self.log(window)?;
+            }
+            if let Err(reason) = self.optimizer.step() {
+                return Ok(Some(reason));
+            }
+            self.steps += 1;
+            self.offer_state(window)?;
+        }
+        Ok(None)
+    }
+
+    fn log(&mut self, window: &Window) -> Result<()> {
+        let network = self.optimizer.network();
+        let row = window.history_row(&*self.optimizer, &network, self.index, self.steps);
+        let loss = self.finite(window, row.loss())?;
+        (self.observer)(Event::Step { step: self.steps, loss });
+        window.best.replace_with(|best| Some(Best::of(&row, network).or_better(best.take())));
+        self.record.history.push(row);
+        Ok(())
+    }
+
+    fn offer_state(&mut self, window: &Window) -> Result<()> {
+        let seconds = self.seconds();
+        self.journal.offer(|| {
+            let network = self.optimizer.network();
+            let cursor = Cursor {
+                stage: self.index,
+                steps: self.steps,
+                seconds,
+                weights: window.loss.weights(),
+                parameters: network.parameters.clone(),
+                rows: Cow::Borrowed(&window.rows),
+                best: window.best.borrow().clone(),
+                optimizer: self.optimizer.state(),
+            };
+            let draft = window.leaves_drafts.then(|| {
+                let row = window.history_row(&*self.optimizer, &network, self.index, self.steps);
+                window.draft(Some(Best::of(&row, network)), &self.record.history)
+            });
+            (State::of(&(&*self.record, cursor)), draft)
+        })
+    }
+
+    fn finite(&self, window: &Window, loss: f64) -> Result<f64> {
+        let kind = window.method.stages[self.index].optimizer();
+        if loss.is_finite() { Ok(loss) } else { Err(diverged(kind, self.steps)) }
+    }
+
+    fn seconds(&self) -> f64 {
+        self.earlier_seconds + self.started.elapsed().as_secs_f64()
+    }
+}
+
+/// Whether something that is done `every` so many steps is due. With 0 it never is.
+fn is_due(step: usize, every: usize) -> bool {
+    step > 0 && step.is_multiple_of(every)
+}
+
+fn redraw_stream(method: &Method, stage: usize, step: usize) -> Random {
+    random_at(method.seed, Stream::Redraw, ((stage as u64) << 48) + step as u64)
 }
 
 fn diverged(stage: Kind, step: usize) -> Error {
@@ -257,11 +336,4 @@ pub fn can_allocate(bytes: f64) -> bool {
     // An allocation that is never used could be optimised away.
     std::hint::black_box(probe);
     is_granted
-}
-
-/// The length of each term's gradient.
-fn gradient_norms(network: &Network, rows: &[Rows], compute: &Compute) -> Vec<f64> {
-    let mlp = Mlp::new(&network.parameters, compute);
-    let norm = |term| crate::norms::rms(&mlp.loss_and_gradient(&Batch::new(&network.layout, term, compute)).1);
-    rows.chunks(1).map(norm).collect()
 }

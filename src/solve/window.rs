@@ -1,11 +1,13 @@
 //! One window of time as it passes from stage to stage, and the best weights that it has had.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
 use super::HistoryRow;
 use super::draft::draft;
+use super::optimize::Optimizer;
 use crate::assemble::Loss;
 use crate::basis::{Ansatz, Piece};
 use crate::config::schema::Optimizer as Kind;
@@ -31,7 +33,7 @@ pub struct Window<'a> {
     pub network: Network,
     pub rows: Vec<Rows>,
     /// Among the weights whose loss is in the history. Only drafts use it, so it has no effect on training.
-    pub best: Option<Best>,
+    pub best: RefCell<Option<Best>>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -62,28 +64,41 @@ impl Window<'_> {
         })
     }
 
-    /// The loss by term, from few enough rows to cost little beside the steps.
-    fn terms(&self, network: &Network, kind: Kind) -> BTreeMap<String, f64> {
-        let most = if kind == Kind::LeastSquares { 64 } else { 2048 };
-        let rows: Vec<Rows> = self.rows.iter().map(|rows| rows.thinned(most)).collect();
-        let (residuals, mut terms) = (network.residuals(&rows), BTreeMap::new());
+    /// The loss by term. On the CPU it comes from few enough rows to cost little beside the steps.
+    fn terms(&self, optimizer: &dyn Optimizer, network: &Network, kind: Kind) -> BTreeMap<String, f64> {
+        let lengths = |rows: &[Rows]| rows.iter().map(Rows::len).collect::<Vec<_>>();
+        let sampled = || {
+            let most = if kind == Kind::LeastSquares { 64 } else { 2048 };
+            let rows: Vec<Rows> = self.rows.iter().map(|rows| rows.thinned(most)).collect();
+            (network.residuals(&rows), lengths(&rows))
+        };
+        let (residuals, lengths) = optimizer.residuals().map_or_else(sampled, |all| (all, lengths(&self.rows)));
+        let mut terms = BTreeMap::new();
         let mut rest = &residuals[..];
-        for (name, rows) in self.loss.names().zip(&rows) {
-            let own = rest.split_off(..rows.len()).expect("each row has a residual");
+        for (name, length) in self.loss.names().zip(lengths) {
+            let own = rest.split_off(..length).expect("each row has a residual");
             *terms.entry(name.to_owned()).or_default() += dot(own, own);
         }
         terms
     }
 
-    pub fn history_row(&self, network: &Network, stage: usize, step: usize) -> HistoryRow {
-        let optimizer = self.method.stages[stage].optimizer();
-        HistoryRow { window: self.earlier.len(), stage, optimizer, step, terms: self.terms(network, optimizer) }
+    /// `network` is the optimiser's.
+    pub fn history_row(&self, optimizer: &dyn Optimizer, network: &Network, stage: usize, step: usize) -> HistoryRow {
+        let kind = self.method.stages[stage].optimizer();
+        HistoryRow {
+            window: self.earlier.len(),
+            stage,
+            optimizer: kind,
+            step,
+            terms: self.terms(optimizer, network, kind),
+        }
     }
 
     /// The earlier windows, and this one with its best weights, which may be the `latest`.
     pub fn draft(&self, latest: Option<Best>, history: &[HistoryRow]) -> Draft {
         let latest = latest.filter(|latest| latest.loss.is_finite());
-        let best = latest.map_or(self.best.clone(), |latest| Some(latest.or_better(self.best.clone())));
+        let earlier = self.best.borrow().clone();
+        let best = latest.map_or(earlier.clone(), |latest| Some(latest.or_better(earlier)));
         // A later window starts from the weights of the one before, which say nothing of its own times.
         let own = best.filter(|best| best.is_trained || self.earlier.is_empty()).map(|best| Piece {
             span: self.spans[self.earlier.len()],

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod checking;
+mod devices;
 mod fields;
 mod inverse;
 mod local;

@@ -10,7 +10,7 @@ const STAGES: &str = "string.toml --device cpu --set network={hidden=[8,8],windo
     {optimizer='gauss_newton',steps=60},{optimizer='least_squares',steps=30}]";
 
 /// Starts `line`, and waits for a checkpoint other than the one that `folder` has, or for the end.
-fn until_checkpoint(desk: &Desk, line: &str, folder: &str) -> Child {
+pub fn until_checkpoint(desk: &Desk, line: &str, folder: &str) -> Child {
     let checkpoint = || std::fs::read(desk.0.path().join(folder).join("checkpoint.bin")).ok();
     let (before, mut child) =
         (checkpoint(), desk.command(line).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());

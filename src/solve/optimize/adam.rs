@@ -3,58 +3,54 @@
 use std::sync::Arc;
 
 use super::{Optimizer, State, Stop};
-use crate::network::{AdamState, Batch, Compute, Layout, Mlp, Network, Rows};
+use crate::network::{AdamRates, Compute, Layout, Network, Rows, Stepper};
 use crate::plan::Decay;
 
 pub struct Adam {
     layout: Arc<Layout>,
-    compute: Compute,
-    mlp: Mlp,
-    batch: Batch,
-    state: AdamState,
+    stepper: Box<dyn Stepper>,
+    steps: usize,
     learning_rate: f64,
     decay: Option<Decay>,
 }
 
 impl Adam {
     pub fn new(network: Network, rows: &[Rows], compute: &Compute, learning_rate: f64, decay: Option<Decay>) -> Self {
-        Self {
-            mlp: Mlp::new(&network.parameters, compute),
-            batch: Batch::new(&network.layout, rows, compute),
-            state: AdamState::new(&vec![0.0; 2 * network.parameters.len()], 0, compute),
-            layout: network.layout,
-            compute: compute.clone(),
-            learning_rate,
-            decay,
-        }
+        Self { stepper: compute.adam(&network, rows), layout: network.layout, steps: 0, learning_rate, decay }
     }
 }
 
 impl Optimizer for Adam {
     fn set_rows(&mut self, rows: Vec<Rows>) {
-        self.batch = Batch::new(&self.layout, &rows, &self.compute);
+        self.stepper.set_rows(&rows);
     }
 
     fn step(&mut self) -> Result<(), Stop> {
-        let rate = self.learning_rate * self.decay.map_or(1.0, |decay| decay.factor(self.state.steps));
-        self.mlp.adam_step(&self.batch, &mut self.state, rate);
+        let rate = self.learning_rate * self.decay.map_or(1.0, |decay| decay.factor(self.steps));
+        self.steps += 1;
+        self.stepper.step(AdamRates::new(rate, self.steps));
         Ok(())
     }
 
     fn loss(&self) -> f64 {
-        self.mlp.loss(&self.batch)
+        self.stepper.loss()
+    }
+
+    fn residuals(&self) -> Option<Vec<f64>> {
+        self.stepper.residuals()
     }
 
     fn network(&self) -> Network {
-        Network { layout: self.layout.clone(), parameters: self.mlp.parameters() }
+        Network { layout: self.layout.clone(), parameters: self.stepper.parameters() }
     }
 
     fn state(&self) -> State {
-        State::of(&(self.state.moments(), self.state.steps))
+        State::of(&(self.stepper.moments(), self.steps))
     }
 
     fn restore(&mut self, state: &State) {
         let (moments, steps): (Vec<f64>, usize) = state.read();
-        self.state = AdamState::new(&moments, steps, &self.compute);
+        self.stepper.set_moments(&moments);
+        self.steps = steps;
     }
 }

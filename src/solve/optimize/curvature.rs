@@ -13,34 +13,50 @@ use crate::simd::{Lanes, Real, Sweep, add_scaled, difference, dot};
 const LEAF: usize = 50;
 const STREAMS: usize = 8;
 
+/// `V` holds a long vector, or says where it is.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Curvature<F> {
+pub struct Curvature<V> {
     /// Oldest first.
-    pairs: Vec<Pair<F>>,
+    pairs: Vec<Pair<V>>,
     /// s·g and y·g for each pair, with the current gradient g.
     projections: [Vec<f64>; 2],
 }
 
 #[derive(Serialize, Deserialize)]
-struct Pair<F> {
+struct Pair<V> {
     /// s and y.
-    vectors: [Vector<F>; 2],
+    vectors: [Vector<V>; 2],
     /// This y times each s, and times each y, up to its own.
     products: [Vec<f64>; 2],
 }
 
 /// Stored at unit length, so that products neither overflow nor underflow.
 #[derive(Serialize, Deserialize)]
-struct Vector<F> {
-    length: f64,
-    unit: Vec<F>,
+pub struct Vector<V> {
+    pub length: f64,
+    pub unit: V,
 }
 
-impl<F: Real> Vector<F> {
+/// A new s and y, and their products with y and with the new gradient.
+pub struct Learnt<V> {
+    pub vectors: [Vector<V>; 2],
+    pub with_change: [f64; 2],
+    pub with_gradient: [f64; 2],
+}
+
+impl<V> Vector<V> {
+    /// From its product with itself.
+    pub fn with_square(square: f64, unit: V) -> Self {
+        Self { length: square.sqrt().max(f64::MIN_POSITIVE), unit }
+    }
+}
+
+impl<F: Real> Vector<Vec<F>> {
     fn new(values: &[f64]) -> Self {
-        let length = dot(values, values).sqrt().max(f64::MIN_POSITIVE);
-        let scale = length.recip();
-        Self { length, unit: values.iter().map(|value| F::of(value * scale)).collect() }
+        let mut vector = Self::with_square(dot(values, values), Vec::new());
+        let scale = vector.length.recip();
+        vector.unit.extend(values.iter().map(|value| F::of(value * scale)));
+        vector
     }
 
     fn dot(&self, other: &Self) -> f64 {
@@ -48,32 +64,41 @@ impl<F: Real> Vector<F> {
     }
 }
 
-impl<F: Real> Curvature<F> {
+impl<V> Curvature<V> {
     pub fn is_empty(&self) -> bool {
         self.pairs.is_empty()
     }
 
-    pub fn set_gradient(&mut self, gradient: &[f64]) {
-        self.project(&Vector::new(gradient));
+    /// Each pair's s and y, oldest first.
+    pub fn vectors(&self) -> impl Iterator<Item = &Vector<V>> {
+        self.pairs.iter().flat_map(|pair| &pair.vectors)
     }
 
-    fn project(&mut self, gradient: &Vector<F>) {
-        let of_pair = |pair: &Pair<F>| (pair.vectors[0].dot(gradient), pair.vectors[1].dot(gradient));
-        self.projections = <(Vec<f64>, Vec<f64>)>::into(self.pairs.par_iter().with_min_len(16).map(of_pair).unzip());
+    /// With each of those vectors in turn held in another way.
+    #[cfg(feature = "gpu")]
+    pub fn map<W>(&self, mut hold: impl FnMut(&V) -> W) -> Curvature<W> {
+        let mut vector = |Vector { length, unit }: &Vector<V>| Vector { length: *length, unit: hold(unit) };
+        let pair = |pair: &Pair<V>| Pair {
+            vectors: pair.vectors.each_ref().map(&mut vector),
+            products: pair.products.clone(),
+        };
+        Curvature { pairs: self.pairs.iter().map(pair).collect(), projections: self.projections.clone() }
     }
 
-    /// Takes in a step that changed the gradient from `old` to `new`, and keeps at most `history` pairs.
-    pub fn learn(&mut self, step: &[f64], old: &[f64], new: &[f64], history: usize) {
-        let (before, gradient) = (std::mem::take(&mut self.projections), Vector::new(new));
-        self.project(&gradient);
-        let vectors = [Vector::new(step), Vector::new(&difference(new, old))];
-        let own = [0, 1].map(|kind| vectors[kind].dot(&vectors[1]));
-        if own[0] <= 0.0 {
+    pub fn set_projections(&mut self, projections: [Vec<f64>; 2]) {
+        self.projections = projections;
+    }
+
+    /// Takes in a step, and the earlier pairs' `projections` on the gradient after it. At most `history` pairs stay.
+    pub fn take_in(&mut self, learnt: Learnt<V>, projections: [Vec<f64>; 2], history: usize) {
+        let Learnt { vectors, with_change, with_gradient } = learnt;
+        let before = std::mem::replace(&mut self.projections, projections);
+        if with_change[0] <= 0.0 {
             return;
         }
         let products =
-            [0, 1].map(|kind| [difference(&self.projections[kind], &before[kind]), vec![own[kind]]].concat());
-        self.projections.iter_mut().zip(&vectors).for_each(|(list, vector)| list.push(vector.dot(&gradient)));
+            [0, 1].map(|kind| [difference(&self.projections[kind], &before[kind]), vec![with_change[kind]]].concat());
+        self.projections.iter_mut().zip(with_gradient).for_each(|(list, product)| list.push(product));
         self.pairs.push(Pair { vectors, products });
         if self.pairs.len() > history {
             self.pairs.remove(0);
@@ -83,8 +108,8 @@ impl<F: Real> Curvature<F> {
         }
     }
 
-    /// −H·g, if there is any pair to give H its scale.
-    pub fn direction(&self, gradient: &[f64]) -> Option<Vec<f64>> {
+    /// H·g as scale·g + Σ weight · unit vector, if there is any pair to give H its scale.
+    pub fn combination(&self) -> Option<(f64, Vec<(f64, &V)>)> {
         let (newest, count) = (self.pairs.last()?, self.pairs.len());
         let scale = newest.products[0][count - 1] / newest.products[1][count - 1];
         // The first loop gives q = g − Σ αy; `along_changes` follows y·q.
@@ -102,12 +127,37 @@ impl<F: Real> Curvature<F> {
         for (i, Pair { products: [with_steps, _], .. }) in self.pairs.iter().enumerate() {
             excesses.push(shares[i] - (scale * along_changes[i] + dot(&with_steps[..i], &excesses)) / with_steps[i]);
         }
+        let weights = excesses.iter().zip(&shares).flat_map(|(excess, share)| [*excess, -scale * share]);
+        let terms = weights.zip(self.vectors()).map(|(weight, vector)| (weight * vector.length, &vector.unit));
+        Some((scale, terms.collect()))
+    }
+}
+
+impl<F: Real> Curvature<Vec<F>> {
+    pub fn set_gradient(&mut self, gradient: &[f64]) {
+        self.set_projections(self.project(&Vector::new(gradient)));
+    }
+
+    fn project(&self, gradient: &Vector<Vec<F>>) -> [Vec<f64>; 2] {
+        let of_pair = |pair: &Pair<Vec<F>>| (pair.vectors[0].dot(gradient), pair.vectors[1].dot(gradient));
+        <(Vec<f64>, Vec<f64>)>::into(self.pairs.par_iter().with_min_len(16).map(of_pair).unzip())
+    }
+
+    /// Takes in a step that changed the gradient from `old` to `new`, and keeps at most `history` pairs.
+    pub fn learn(&mut self, step: &[f64], old: &[f64], new: &[f64], history: usize) {
+        let gradient = Vector::new(new);
+        let projections = self.project(&gradient);
+        let vectors = [Vector::new(step), Vector::new(&difference(new, old))];
+        let with_change = [0, 1].map(|kind| vectors[kind].dot(&vectors[1]));
+        let with_gradient = [0, 1].map(|kind| vectors[kind].dot(&gradient));
+        self.take_in(Learnt { vectors, with_change, with_gradient }, projections, history);
+    }
+
+    /// −H·g, if there is any pair to give H its scale.
+    pub fn direction(&self, gradient: &[f64]) -> Option<Vec<f64>> {
+        let (scale, terms) = self.combination()?;
         let size = scale * dot(gradient, gradient).sqrt();
-        let mut terms: Vec<(f64, &[F])> = Vec::new();
-        for (pair, (excess, share)) in self.pairs.iter().zip(excesses.iter().zip(&shares)) {
-            let weighted = pair.vectors.iter().zip([*excess, -scale * share]);
-            terms.extend(weighted.map(|(vector, weight)| (weight * vector.length / size, &vector.unit[..])));
-        }
+        let terms: Vec<(f64, &[F])> = terms.into_iter().map(|(weight, unit)| (weight / size, &unit[..])).collect();
         let parts = gradient.iter().zip(sum(&terms));
         Some(parts.map(|(gradient, sum)| -scale * gradient - size * sum.wide()).collect())
     }
@@ -151,7 +201,7 @@ mod tests {
     fn the_direction_is_that_of_the_bfgs_updates_written_out() {
         let wave = |seed: usize| (0..5).map(|i| ((i * i + 1) as f64 * (seed as f64 + 0.7)).sin()).collect::<Vec<f64>>();
         let gradient_at = |x: &[f64]| x.iter().zip(1..).map(|(x, k)| f64::from(k) * x + x.powi(3)).collect::<Vec<_>>();
-        let (mut curvature, mut pairs) = (Curvature::<f64>::default(), Vec::new());
+        let (mut curvature, mut pairs) = (Curvature::<Vec<f64>>::default(), Vec::new());
         for [from, to] in (0..6).map(|seed| [wave(seed), wave(seed + 1)]) {
             curvature.learn(&difference(&to, &from), &gradient_at(&from), &gradient_at(&to), 3);
             let column = |values: Vec<f64>| faer::Mat::from_fn(5, 1, |i, _| values[i]);

@@ -4,6 +4,8 @@ mod adam;
 mod curvature;
 mod gauss_newton;
 mod lbfgs;
+#[cfg(feature = "gpu")]
+mod lbfgs_gpu;
 mod least_squares;
 mod line_search;
 #[cfg(test)]
@@ -25,6 +27,11 @@ pub trait Optimizer {
     fn step(&mut self) -> Result<(), Stop>;
 
     fn loss(&self) -> f64;
+
+    /// Of all rows, if its device finds them sooner than the CPU would find a sample.
+    fn residuals(&self) -> Option<Vec<f64>> {
+        None
+    }
 
     fn network(&self) -> Network;
 
@@ -49,9 +56,13 @@ pub fn start<'a>(
         Stage::Adam { learning_rate, decay, .. } => {
             Box::new(adam::Adam::new(network, &rows, compute, learning_rate, decay))
         }
+        #[cfg(feature = "gpu")]
+        Stage::Lbfgs { history, steps } if let Some(card) = compute.card => {
+            Box::new(lbfgs_gpu::GpuLbfgs::new(card, network, &rows, history.min(steps)))
+        }
         Stage::Lbfgs { history, .. } => match compute.precision {
-            Precision::F32 => Box::new(lbfgs::Lbfgs::<f32>::new(network, &rows, compute, history)),
-            Precision::F64 => Box::new(lbfgs::Lbfgs::<f64>::new(network, &rows, compute, history)),
+            Precision::F32 => Box::new(lbfgs::Lbfgs::<f32>::new(network, &rows, compute.precision, history)),
+            Precision::F64 => Box::new(lbfgs::Lbfgs::<f64>::new(network, &rows, compute.precision, history)),
         },
         Stage::GaussNewton { .. } => Box::new(gauss_newton::GaussNewton::new(network, rows)),
         Stage::LeastSquares { regularization, .. } => {

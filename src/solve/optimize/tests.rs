@@ -121,3 +121,67 @@ fn rows_added_to_a_factorisation_count_as_if_they_had_been_in_it() {
         "{together:?} {added:?}"
     );
 }
+
+#[cfg(feature = "gpu")]
+mod on_a_gpu {
+    use super::*;
+    use crate::network::DeviceChoice;
+    use crate::norms::relative_l2;
+
+    fn gpu() -> Compute {
+        Compute::select(DeviceChoice::Gpu, Precision::F32).unwrap()
+    }
+
+    #[test]
+    #[ignore = "needs a wgpu adapter; run with --include-ignored"]
+    fn lbfgs_takes_the_steps_of_the_cpu_on_a_loss_of_any_size() {
+        for scale in [1e-10, 1.0, 1e10] {
+            let (network, mut rows) = fitting_problem(vec![7, 5], 60, 0.3);
+            rows[0].scale(scale);
+            let [found, expected] = [gpu(), Compute::cpu(Precision::F64)].map(|compute| {
+                let (stage, mut factored) = (Stage::Lbfgs { steps: 12, history: 4 }, None);
+                let mut optimizer = start(&stage, network.clone(), rows.clone(), &compute, &mut factored);
+                (0..7).for_each(|_| optimizer.step().unwrap());
+                optimizer.set_rows(vec![rows[0].thinned(30)]);
+                (0..5).for_each(|_| optimizer.step().unwrap());
+                (optimizer.loss(), optimizer.network().parameters)
+            });
+            assert!((found.0 / expected.0 - 1.0).abs() < 1e-3, "{} against {}", found.0, expected.0);
+            assert!(relative_l2(&found.1, &expected.1) < 1e-4 && relative_l2(&found.1, &network.parameters) > 1e-2);
+        }
+    }
+
+    #[test]
+    #[ignore = "needs a wgpu adapter; run with --include-ignored"]
+    fn lbfgs_reaches_the_limit_of_f32_and_ends_on_its_best_point() {
+        let (network, rows) = fitting_problem(vec![3], 60, 0.1);
+        let (stage, mut factored) = (Stage::Lbfgs { steps: 5000, history: 50 }, None);
+        let mut optimizer = start(&stage, network, rows, &gpu(), &mut factored);
+        let stop = (0..stage.steps()).find_map(|_| optimizer.step().err());
+        assert!(optimizer.loss() < 1e-9 && stop == Some(Stop::NoDescent), "{} {stop:?}", optimizer.loss());
+        let at_the_end: f64 = optimizer.residuals().unwrap().iter().map(|residual| residual * residual).sum();
+        assert!((at_the_end / optimizer.loss() - 1.0).abs() < 1e-5);
+    }
+
+    #[test]
+    #[ignore = "needs a wgpu adapter; run with --include-ignored"]
+    fn a_state_resumes_to_the_same_bits_and_suits_the_cpu_too() {
+        let adam = Stage::Adam { steps: 13, learning_rate: 1e-2, decay: None };
+        for stage in [adam, Stage::Lbfgs { steps: 13, history: 4 }] {
+            let (network, rows) = fitting_problem(vec![7, 5], 60, 0.3);
+            let advance = |compute: &Compute, network: &Network, state: Option<&State>| {
+                let mut factored = None;
+                let mut optimizer = start(&stage, network.clone(), rows.clone(), compute, &mut factored);
+                state.inspect(|state| optimizer.restore(state));
+                (0..stage.steps()).for_each(|_| optimizer.step().unwrap());
+                let halfway = (optimizer.network(), optimizer.state());
+                (0..stage.steps()).for_each(|_| optimizer.step().unwrap());
+                (halfway, optimizer.network().parameters)
+            };
+            let ((halfway, state), whole) = advance(&gpu(), &network, None);
+            let resumed = |compute| advance(&compute, &halfway, Some(&state)).0.0.parameters;
+            assert_eq!(resumed(gpu()), whole);
+            assert!(relative_l2(&resumed(Compute::cpu(Precision::F32)), &whole) < 1e-3);
+        }
+    }
+}
