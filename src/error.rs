@@ -17,7 +17,7 @@ pub enum Error {
     Diverged { stage: String, step: usize, remedy: &'static str },
     #[error("out of memory: {stage} needs about {:.0} MB; use fewer points, a smaller network or a lower [auto] effort", .bytes / 1e6)]
     Memory { stage: String, bytes: f64 },
-    #[error("the GPU ran out of memory ({0}); use a smaller problem, network or lbfgs history, or --device cpu")]
+    #[error("the GPU ran out of memory ({0}); use a coarser grid, a smaller network or lbfgs history, or --device cpu")]
     GpuMemory(String),
     /// With the driver's own words.
     #[error("the GPU failed ({0}); try again, or use another card or --device cpu")]

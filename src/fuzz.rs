@@ -10,10 +10,10 @@ use rand::{RngExt, SeedableRng};
 use crate::config::points::{Measured, Wanted, sensor_positions};
 use crate::config::units::{Unit, split_quantity};
 use crate::config::{Config, Override, examples};
+use crate::device::DeviceChoice;
 use crate::files::array::unpack;
 use crate::files::tests::{npy, npy_of, npz};
 use crate::formula::{Formula, Names, parse};
-use crate::network::DeviceChoice;
 use crate::run::Experiment;
 use crate::sampling::Random;
 

@@ -10,6 +10,7 @@ pub mod assemble;
 pub mod basis;
 pub mod cli;
 pub mod config;
+pub mod device;
 pub mod error;
 pub mod files;
 pub mod formula;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, value_parser};
 
 use crate::config::{Override, examples};
-use crate::network::DeviceChoice;
+use crate::device::DeviceChoice;
 
 /// Physics-informed neural networks for the acoustic wave equation, checked against a leapfrog solver
 #[derive(Parser)]
@@ -20,7 +20,7 @@ use crate::network::DeviceChoice;
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
-    /// Where Adam and L-BFGS run: auto, cpu, gpu, or a card by number or name, as in gpu:1 or gpu:h100
+    /// Where Adam, L-BFGS and `fdm` run: auto, cpu, gpu, or a card by number or name, as in gpu:1 or gpu:h100
     #[arg(long, global = true, default_value_t)]
     pub device: DeviceChoice,
     /// CPU threads [default: all]; results do not depend on it

@@ -5,8 +5,8 @@ use std::path::Path;
 use super::arguments::Arguments;
 use super::{print, print_json, say};
 use crate::config::{Config, Override};
+use crate::device::DeviceChoice;
 use crate::error::{Error, Result};
-use crate::network::DeviceChoice;
 use crate::report::Plan;
 use crate::run::{Experiment, Statement};
 

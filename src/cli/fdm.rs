@@ -9,7 +9,7 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 use serde_json::json;
 
-use super::arguments::FieldOutput;
+use super::arguments::{Arguments, FieldOutput};
 use super::output::Recording;
 use super::progress::LINE_INTERVAL;
 use super::say;
@@ -17,10 +17,16 @@ use crate::config::{Config, Override, examples};
 use crate::error::{Error, Result};
 use crate::plan::DEFAULT_SEED;
 use crate::problem::Problem;
-use crate::reference::{Purpose, Reading, Reference, Solution, UNRELIABLE};
+use crate::reference::{Hardware, Purpose, Reading, Reference, Solution, UNRELIABLE};
 use crate::sampling::{Stream, random};
 
-pub fn fdm(path: Option<&Path>, overrides: &[Override], noise: f64, output: &FieldOutput, json: bool) -> Result<()> {
+pub fn fdm(
+    path: Option<&Path>,
+    overrides: &[Override],
+    noise: f64,
+    output: &FieldOutput,
+    arguments: &Arguments,
+) -> Result<()> {
     let config = path
         .map_or_else(|| examples::load(examples::COMBINATIONS[0], overrides), |path| Config::load(path, overrides))?;
     if !(0.0..=1.0).contains(&noise) {
@@ -39,6 +45,7 @@ pub fn fdm(path: Option<&Path>, overrides: &[Override], noise: f64, output: &Fie
         let progress = GridProgress::new();
         let mut reference = Reference::new(&problem, &config.settings.reference)?;
         reference.progress = Box::new(|cells, done, steps| progress.show(cells, done, steps));
+        reference.hardware = Hardware::new(arguments.device, config.settings.precision);
         let recording = Recording::new(output, &problem.frame, reference.chosen_nodes())?;
         let points = problem.frame.to_points(&recording.points());
         let reading = if recording.needs_peaks() { Reading::Peak } else { Reading::Field };
@@ -47,18 +54,23 @@ pub fn fdm(path: Option<&Path>, overrides: &[Override], noise: f64, output: &Fie
         progress.bar.finish_and_clear();
 
         let seconds = started.elapsed().as_secs_f64();
-        let Solution { cells, steps, error, stepping_seconds, .. } = &solution;
+        let Solution { cells, steps, error, stepping_seconds, adapter, precision, .. } = &solution;
         say(format!(
             "Solved {} on {cells:?} cells and {steps} steps in {seconds:.2} s; its own error is about {error:.1e} (relative L2)",
             config.origin
         ));
+        say(format!(
+            "The steps took {stepping_seconds:.2} s on {} in {precision}",
+            adapter.as_deref().unwrap_or("the CPU")
+        ));
         solution.notes.iter().for_each(|note| say(format!("note: {note}")));
         let doubts = doubts(&solution, config.settings.reference.cells.is_some(), problem.frame.is_steady);
         doubts.iter().for_each(say);
-        let facts = json.then(|| {
+        let facts = arguments.json.then(|| {
             json!({
                 "reference_error": error, "cells": cells, "steps": steps, "seconds": seconds,
                 "stepping_seconds": stepping_seconds, "unreliable": !doubts.is_empty(), "doubts": doubts,
+                "device": if adapter.is_some() { "gpu" } else { "cpu" }, "adapter": adapter, "precision": precision,
             })
         });
         let mut values = recording.values(problem.frame.to_field(&solution.values, &problem.inside, &points));

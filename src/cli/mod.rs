@@ -53,7 +53,7 @@ fn execute(arguments: &Arguments) -> Result<()> {
         Command::Train(train) => train::train(train, arguments),
         Command::Sweep(sweep) => sweep::sweep(sweep, arguments),
         Command::Fdm { config, noise, set, output } => {
-            fdm::fdm(config.as_deref(), &set.overrides, *noise, output, arguments.json)
+            fdm::fdm(config.as_deref(), &set.overrides, *noise, output, arguments)
         }
         Command::Predict { run_dir, output } => predict::predict(run_dir, output, arguments),
         Command::Check { config, set } => check::check(config, &set.overrides, arguments),

@@ -9,9 +9,10 @@ use super::output::Recording;
 use super::say;
 use crate::archive::open_run;
 use crate::config::schema::Precision;
+use crate::device::DeviceChoice;
 use crate::error::Result;
 use crate::formula::Point;
-use crate::network::{Compute, DeviceChoice};
+use crate::network::Compute;
 use crate::norms::peak;
 use crate::simd::difference;
 use crate::solve::Model;
@@ -48,7 +49,7 @@ fn on_gpu(model: &Model, device: DeviceChoice, points: &[Point]) -> Result<Optio
     // Outside the domain there is no field.
     let (exact, found): (Vec<f64>, Vec<f64>) = exact.into_iter().zip(found).filter(|pair| pair.0.is_finite()).unzip();
     if peak(&difference(&found, &exact)) <= TOLERANCE * peak(&exact) {
-        say(format!("Evaluating on the GPU ({}) in f32", moved.compute.adapter.as_deref().unwrap_or_default()));
+        say(format!("Evaluating on the GPU ({}) in f32", moved.compute.adapter().unwrap_or_default()));
         return Ok(Some(moved));
     }
     say("note: f32 is too coarse for these weights, so they are evaluated in f64 on the CPU");

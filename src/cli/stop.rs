@@ -39,19 +39,15 @@ fn on_signal(schedule: Schedule, reason: Error) {
     });
 }
 
-/// A card's failure comes as a panic, on whichever thread meets it: with our own error, or from within wgpu.
+/// A card's failure comes as a panic with an `Error`, on whichever thread meets it.
 /// `folder` is where the journals of this schedule are saved.
 pub fn on_gpu_failure(schedule: Schedule, folder: Option<String>) {
     let usual = std::panic::take_hook();
     let saved =
         folder.map(|folder| format!(". The work so far is saved in {folder}, and --out with --resume continues it"));
-    std::panic::set_hook(Box::new(move |panic| {
-        let is_in_wgpu = panic.location().is_some_and(|location| location.file().ends_with("wgpu_core.rs"));
-        let theirs = panic.payload_as_str().filter(|_| is_in_wgpu).map(|cause| Error::Gpu(cause.trim().into()));
-        match panic.payload().downcast_ref::<Error>().or(theirs.as_ref()) {
-            Some(error) => save_and_exit(&schedule, format!("{error}{}", saved.as_deref().unwrap_or_default())),
-            None => usual(panic),
-        }
+    std::panic::set_hook(Box::new(move |panic| match panic.payload().downcast_ref::<Error>() {
+        Some(error) => save_and_exit(&schedule, format!("{error}{}", saved.as_deref().unwrap_or_default())),
+        None => usual(panic),
     }));
 }
 

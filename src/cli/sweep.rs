@@ -13,9 +13,10 @@ use super::{print, print_json, say, thread_pool};
 use crate::archive::folder::{Entry, Folder};
 use crate::archive::sweep::{MANIFEST, Member, Sweep, constraint_combinations};
 use crate::config::{Config, Override, examples};
+use crate::device::DeviceChoice;
 use crate::error::{Error, Result};
 use crate::journal::Schedule;
-use crate::network::{Compute, DeviceChoice};
+use crate::network::Compute;
 use crate::report::slurm;
 use crate::report::table::{self, Run, Spread};
 

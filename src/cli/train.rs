@@ -14,8 +14,7 @@ use crate::solve::store;
 pub fn announce(experiment: &Experiment) {
     let compute = &experiment.compute;
     let device = compute
-        .adapter
-        .as_ref()
+        .adapter()
         .map_or(format!("the CPU ({} threads)", rayon::current_num_threads()), |name| format!("the GPU ({name})"));
     let reason = compute.reason.as_ref().map_or(String::new(), |reason| format!(": {reason}"));
     say(format!("Training {} on {device} in {}{reason}", experiment.config.origin, compute.precision));

@@ -5,9 +5,8 @@
 
 mod activation;
 mod adam;
-mod choice;
+mod compute;
 mod cpu;
-mod device;
 #[cfg(feature = "gpu")]
 pub mod gpu;
 mod jet;
@@ -20,11 +19,12 @@ mod rows;
 mod sensitivity;
 #[cfg(test)]
 mod tests;
+mod workload;
 
 pub use adam::{AdamRates, Stepper};
-pub use choice::{DeviceChoice, Workload};
-pub use device::{Compute, GPU_ACTIVATIONS};
+pub use compute::{Compute, GPU_ACTIVATIONS};
 pub use layout::{Architecture, Layer, Layout, Network};
 pub use module::{Batch, Mlp};
 pub use rows::{Rows, Shape};
 pub use sensitivity::Columns;
+pub use workload::Workload;

@@ -130,7 +130,7 @@ fn f32_matches_f64() {
 #[cfg(feature = "gpu")]
 #[ignore = "needs a wgpu adapter; run with --include-ignored"]
 fn wgpu_matches_the_cpu() {
-    let gpu = Compute::select(DeviceChoice::Gpu, Precision::F32).unwrap();
+    let gpu = Compute::select(crate::device::DeviceChoice::Gpu, Precision::F32).unwrap();
     networks().for_each(|network| assert_matches_f64_on_the_cpu(&gpu, &network, &arbitrary_rows()));
 }
 

@@ -1,5 +1,6 @@
 //! What a grid costs in time and memory, and the limits on that.
 
+use super::hardware::Job;
 use super::{Reference, clock, forcing, grid, layer, mechanisms, steady};
 use crate::error::{Error, Result};
 use crate::formula::TIME;
@@ -153,12 +154,22 @@ impl Reference<'_> {
 
     /// The time that one span takes on the grid that is `refinement` times finer, in updates of a plain node.
     fn work(&self, refinement: f64) -> f64 {
+        self.work_with(refinement, forcing::cost(self.problem))
+    }
+
+    /// What a GPU would take over of a grid with so many `steps` in a span. A mixed source stays on the CPU.
+    pub(super) fn job(&self, refinement: f64, steps: usize) -> Job {
+        let spans = self.likely_spans();
+        Job { work: spans * self.work_with(refinement, 1.0), steps: spans * steps as f64 }
+    }
+
+    fn work_with(&self, refinement: f64, forcing_cost: f64) -> f64 {
         let (nodes, updates) = self.size(refinement);
         let grid = self.grid(refinement);
         let in_layers: f64 =
             grid.lines.iter().map(|line| (line.layers[0] + line.layers[1]) as f64 / line.cells as f64).sum();
         let relaxing = mechanisms::rates(self.problem).len() as f64;
-        let per_node = relaxing + forcing::cost(self.problem) * (self.order / 2) as f64 + layer::COST * in_layers;
+        let per_node = relaxing + forcing_cost * (self.order / 2) as f64 + layer::COST * in_layers;
         updates * per_node * grid.size as f64 / nodes
     }
 

@@ -28,8 +28,12 @@ impl Crest {
         }
     }
 
-    /// `at_nodes` is the largest |u| that any node around the point has had.
-    pub fn height(&self, at_nodes: f64) -> f64 {
-        if self.highest > (1.0 + OVERSHOOT) * at_nodes { at_nodes } else { self.highest }
+    pub fn highest(&self) -> f64 {
+        self.highest
     }
+}
+
+/// The peak at a point whose crest stood so high. `at_nodes` is the largest |u| that any node around it has had.
+pub fn height(highest: f64, at_nodes: f64) -> f64 {
+    if highest > (1.0 + OVERSHOOT) * at_nodes { at_nodes } else { highest }
 }

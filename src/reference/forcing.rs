@@ -53,6 +53,11 @@ impl Sparse {
         sparse
     }
 
+    /// Each slot, with its value.
+    pub fn entries(&self) -> impl Iterator<Item = (usize, f64)> {
+        self.runs.iter().flat_map(|(first, values)| (*first..).zip(self.values[values.clone()].iter().copied()))
+    }
+
     fn add_to(&self, field: &mut Strip<&mut [f64]>, scale: f64) {
         let (first, end) = (field.first, field.first + field.values.len());
         let runs = &self.runs[self.runs.partition_point(|(start, values)| start + values.len() <= first)..];
@@ -170,6 +175,10 @@ impl Forcing {
         force
     }
 
+    pub fn is_mixed(&self) -> bool {
+        matches!(self, Self::Mixed { .. })
+    }
+
     pub fn is_zero(&self) -> bool {
         matches!(self, Self::Separated(terms) if terms.is_empty())
     }
@@ -183,26 +192,37 @@ pub struct Force<'a> {
     t: f64,
     scale: f64,
     /// The nodes at which a mixed one matters.
-    support: Vec<Range<usize>>,
+    pub support: Vec<Range<usize>>,
 }
 
 impl Force<'_> {
+    /// The factor of each term of a separated one.
+    pub fn amplitudes(&self) -> Vec<f64> {
+        let Forcing::Separated(terms) = self.forcing else { return Vec::new() };
+        terms.iter().map(|(_, signal)| self.scale * signal[self.entry]).collect()
+    }
+
+    /// Visits the slot of each of a mixed one's `samples`, and what it adds there.
+    pub fn each_sample(&self, samples: Range<usize>, mut visit: impl FnMut(usize, f64)) {
+        let Forcing::Mixed { program, points, nodes, .. } = self.forcing else { return };
+        let points: Vec<Point> = points[samples.clone()].iter().map(|&[x, y, z, _]| [x, y, z, self.t]).collect();
+        for (&(slot, weight), value) in nodes[samples].iter().zip(program.run(&points)) {
+            visit(slot, self.scale * weight * value);
+        }
+    }
+
     pub fn add_to(&self, field: &mut Strip<&mut [f64]>) {
         match self.forcing {
             Forcing::Separated(terms) => {
                 let sounding = terms.iter().filter(|(_, signal)| signal[self.entry] != 0.0);
                 sounding.for_each(|(shape, signal)| shape.add_to(field, self.scale * signal[self.entry]));
             }
-            Forcing::Mixed { program, points, nodes, .. } => {
+            Forcing::Mixed { nodes, .. } => {
                 let Range { start, end } = within(nodes, |node| node.0, field);
                 let support = &self.support[self.support.partition_point(|range| range.end <= start)..];
                 for range in support.iter().take_while(|range| range.start < end) {
                     let own = range.start.max(start)..range.end.min(end);
-                    let points: Vec<Point> =
-                        points[own.clone()].iter().map(|&[x, y, z, _]| [x, y, z, self.t]).collect();
-                    for (&(slot, weight), value) in nodes[own].iter().zip(program.run(&points)) {
-                        field.values[slot - field.first] += self.scale * weight * value;
-                    }
+                    self.each_sample(own, |slot, value| field.values[slot - field.first] += value);
                 }
             }
         }

@@ -107,14 +107,53 @@ impl<'a> Profile<'a> {
     }
 }
 
+/// The coefficients of the layers along one axis.
+pub struct Stretching<'a> {
+    stencil: &'a Stencil<'a>,
+    axis: usize,
+    profile: Profile<'a>,
+    /// That of the axis's origin, if it is a radius.
+    pub radius: Option<f64>,
+    pub flux_weights: Vec<f64>,
+    dt: f64,
+}
+
+impl<'a> Stretching<'a> {
+    pub fn new(stencil: &'a Stencil, axis: usize, dt: f64) -> Self {
+        let (grid, problem) = (&stencil.grid, stencil.problem);
+        let radius = problem.radius.as_ref().filter(|_| axis == 0).map(|radius| radius.value([0.0; 4]));
+        let profile = Profile::new(problem, grid, axis);
+        Self { stencil, axis, profile, radius, flux_weights: flux_weights(grid.reach), dt }
+    }
+
+    /// The conductances of the edges before and after a node, over its mass and times its `gain`; and then the part of
+    /// those that stands for u_r / r.
+    pub fn couplings(&self, slot: usize, gain: f64) -> [f64; 3] {
+        let (stencil, reach) = (self.stencil, self.flux_weights.len());
+        // Only the edge on its own side couples a node to the furthest that it reaches.
+        let furthest = |side: isize| stencil.couplings[[stencil.neighbour(self.axis, side * reach as isize), slot]];
+        let [before, after] = [-1, 1].map(|side| furthest(side) / self.flux_weights[reach - 1] * gain);
+        let spreads = self.radius.is_some() && before != 0.0 && after != 0.0;
+        [before, after, if spreads { 0.5 * (after - before) } else { 0.0 }]
+    }
+
+    /// σ·dt/(1 + σ·dt), which keeps s linear in σ: for the edges before and after a node, for itself, and for the radius.
+    pub fn rates(&self, node: isize) -> [f64; 4] {
+        let (line, place) = (self.profile.line, node as f64);
+        let edge = |side: f64| self.profile.sigma((place + 0.5 * side).clamp(0.5, line.cells as f64 - 0.5));
+        let radius = self.radius.map(|origin| origin + line.coordinate(place)).filter(|radius| *radius > 0.0);
+        let stretch = radius.map_or(0.0, |radius| self.profile.integral(place).max(0.0) / radius);
+        [edge(-1.0), edge(1.0), self.profile.sigma(place), stretch]
+            .map(|sigma| sigma * self.dt / (1.0 + sigma * self.dt))
+    }
+}
+
 // What the nodes of a layer hold, as rows of their run's block.
-/// Two rows: the conductances of the edges before and after, over the mass and times the update's gain.
+/// Two rows: those of the edges before and after.
 const COUPLINGS: usize = 0;
-/// σ·dt/(1 + σ·dt), which keeps s linear in σ: for those edges, for the node, and for the radius.
 const RATES: [usize; 4] = [2, 3, 4, 8];
 /// Of the slopes along those edges, of the second derivative, and of u_r / r.
 const MEMORIES: [usize; 4] = [5, 6, 7, 9];
-/// The part of the couplings that stands for u_r / r.
 const SPREADING: usize = 10;
 /// The rows of a straight axis, and of a radius.
 const ROWS: [usize; 2] = [8, 11];
@@ -138,24 +177,13 @@ impl Layer {
     }
 
     fn new(stencil: &Stencil, axis: usize, slots: &[usize], gain: &[f64], dt: f64) -> Self {
-        let (grid, problem) = (&stencil.grid, stencil.problem);
-        let profile = Profile::new(problem, grid, axis);
-        let radius = problem.radius.as_ref().filter(|_| axis == 0).map(|radius| radius.value([0.0; 4]));
-        let flux_weights = flux_weights(grid.reach);
+        let grid = &stencil.grid;
+        let stretching = Stretching::new(stencil, axis, dt);
+        let is_radial = stretching.radius.is_some();
         let node = |&slot: &usize| {
-            let place = grid.node(slot, axis) as f64;
-            // Only the edge on its own side couples a node to the furthest that it reaches.
-            let furthest = |side: isize| stencil.couplings[[stencil.neighbour(axis, side * grid.reach as isize), slot]];
-            let couplings = [-1, 1].map(|side| furthest(side) / flux_weights[grid.reach - 1] * gain[slot]);
-            let edge = |side: f64| profile.sigma((place + 0.5 * side).clamp(0.5, grid.lines[axis].cells as f64 - 0.5));
-            let radius = radius.filter(|_| !couplings.contains(&0.0)).map(|r| r + grid.lines[0].coordinate(place));
-            let stretch = radius.map_or(0.0, |radius| profile.integral(place).max(0.0) / radius);
             let mut rows = [0.0; ROWS[1]];
-            rows[COUPLINGS..][..2].copy_from_slice(&couplings);
-            rows[SPREADING] = radius.map_or(0.0, |_| 0.5 * (couplings[1] - couplings[0]));
-            for (row, sigma) in RATES.into_iter().zip([edge(-1.0), edge(1.0), profile.sigma(place), stretch]) {
-                rows[row] = sigma * dt / (1.0 + sigma * dt);
-            }
+            [rows[COUPLINGS], rows[COUPLINGS + 1], rows[SPREADING]] = stretching.couplings(slot, gain[slot]);
+            RATES.into_iter().zip(stretching.rates(grid.node(slot, axis))).for_each(|(row, rate)| rows[row] = rate);
             rows
         };
         let stretched: Vec<usize> = slots.iter().copied().filter(|&slot| grid.is_stretched(slot, axis)).collect();
@@ -164,9 +192,9 @@ impl Layer {
         for run in stretched.chunk_by(|a, b| a + 1 == *b) {
             let nodes: Vec<_> = run.iter().map(node).collect();
             runs.push(run[0]..run[0] + run.len());
-            (0..ROWS[usize::from(radius.is_some())]).for_each(|row| blocks.extend(nodes.iter().map(|node| node[row])));
+            (0..ROWS[usize::from(is_radial)]).for_each(|row| blocks.extend(nodes.iter().map(|node| node[row])));
         }
-        Self { stride: grid.lines[axis].stride, is_radial: radius.is_some(), flux_weights, runs, blocks }
+        Self { stride: grid.lines[axis].stride, is_radial, flux_weights: stretching.flux_weights, runs, blocks }
     }
 
     /// Adds to `next` what the stretching changes.

@@ -10,11 +10,13 @@ use std::time::Instant;
 use rayon::prelude::*;
 
 use super::clock::Clock;
+use super::drives::Moment;
+use super::factors::Factors;
 use super::ghosts::{self, Ghost};
 use super::layer::Layer;
 use super::relaxation::Memory;
 use super::stencil::Stencil;
-use super::update::{Moment, Update};
+use super::update::Update;
 
 /// Slots in a slab, unless one plane has more.
 const SLAB: usize = 1 << 12;
@@ -68,11 +70,11 @@ impl<'a, W: Watcher> Leapfrog<'a, W> {
     /// At level 0, with a watcher for each of `slabs`.
     pub fn new(stencil: &'a Stencil, clock: Clock, slabs: &[Range<usize>], watchers: &'a mut [W]) -> Self {
         let update = Update::new(stencil, clock);
-        let levels = first_levels(stencil, &update, clock.dt);
+        let levels = first_levels(stencil, &update.factors);
         let slab = |(slots, watcher): (&Range<usize>, _)| Slab {
             slots: slots.clone(),
             layers: Vec::new(),
-            memory: stencil.relaxation.memory(slots.clone(), clock.dt, |slot| update.gain_at(slot, false)),
+            memory: stencil.relaxation.memory(slots.clone(), clock.dt, |slot| update.factors.gain(slot)),
             ghosts: Vec::new(),
             watcher,
         };
@@ -116,7 +118,7 @@ impl<'a, W: Watcher> Leapfrog<'a, W> {
     /// Takes `depth` steps in one pass over the grid.
     fn pass(&mut self, depth: usize, seams: &[usize]) {
         let Self { update, levels, slabs, done, .. } = self;
-        let moments: Vec<Moment> = (*done..*done + depth).map(|step| update.moment(step)).collect();
+        let moments: Vec<Moment> = (*done..*done + depth).map(|step| update.drives.moment(step)).collect();
         let ends: Vec<usize> = [&[0], seams, &[slabs.len()]].concat();
         let mut alone = Region::all(slabs, levels, ends.windows(2).map(|ends| ends[0]..ends[1]));
         alone.par_iter_mut().with_max_len(1).enumerate().for_each(|(index, region)| {
@@ -135,16 +137,17 @@ impl<'a, W: Watcher> Leapfrog<'a, W> {
 
 /// Level 0, and the level that a steady velocity would put before it. In a medium that relaxes, the initial velocity is
 /// an impulse, as from a source at the start.
-fn first_levels(stencil: &Stencil, update: &Update, dt: f64) -> [Vec<f64>; 2] {
+pub fn first_levels(stencil: &Stencil, factors: &Factors) -> [Vec<f64>; 2] {
     let (grid, problem) = (&stencil.grid, stencil.problem);
     let values = grid.either_side(&problem.sources.initial_value, &stencil.slots);
     // A node that owns a sliver of the domain lies outside it, where the formula need not hold.
     let holds = |value: &f64| problem.wall.is_none() || value.is_finite();
-    let now = grid.by_slot(&stencil.slots, |index, _| Some(values[index]).filter(holds)).to_vec();
-    let mut before = now.clone();
+    let now = grid.by_slot(&stencil.slots, |index, _| Some(values[index]).filter(holds)).into_raw_vec_and_offset().0;
+    let mut before: Vec<f64> = now.par_iter().copied().collect();
     if !problem.sources.initial_velocity.is_zero() {
-        let velocities = stencil.initial_velocities(dt);
-        before.iter_mut().enumerate().for_each(|(slot, u)| *u -= dt * velocities[slot] / update.inertia(slot));
+        let velocities = stencil.initial_velocities(factors.dt);
+        let step_back = |(slot, u): (usize, &mut f64)| *u -= factors.dt * velocities[slot] / factors.inertia(slot);
+        before.par_iter_mut().enumerate().for_each(step_back);
     }
     let mut levels = [now, before];
     ghosts::fill(&stencil.ghosts, &mut Strip { first: 0, values: &mut levels[0] });

@@ -1,15 +1,23 @@
 //! The leapfrog solver that runs are scored against. It picks its grid by refinement, and estimates its own error.
 
+// Some of what describes a grid is read only for the GPU.
+#![cfg_attr(not(feature = "gpu"), allow(dead_code))]
+
 mod bowl;
 mod cells;
 mod clock;
 mod conductivity;
 mod cost;
 mod crest;
+mod drives;
+mod factors;
 mod filter;
 mod forcing;
 mod ghosts;
+#[cfg(feature = "gpu")]
+mod gpu;
 mod grid;
+mod hardware;
 mod incident;
 mod layer;
 mod leapfrog;
@@ -40,12 +48,14 @@ mod wave_tests;
 use std::cell::OnceCell;
 use std::f64::consts::TAU;
 
-use crate::config::schema;
+use crate::config::schema::{self, Precision};
+use crate::device::DeviceChoice;
 use crate::error::{Result, require};
 use crate::formula::Point;
 use crate::problem::{Place, Problem};
 pub use cost::Cost;
 use grid::Grid;
+pub use hardware::Hardware;
 pub use refine::Purpose;
 use stencil::Stencil;
 
@@ -74,6 +84,9 @@ pub struct Solution {
     pub steps: usize,
     /// What those steps took, without setting the grid up.
     pub stepping_seconds: f64,
+    /// The GPU that took them; the CPU has no name.
+    pub adapter: Option<String>,
+    pub precision: Precision,
     /// A sentence on each thing that the grid cannot resolve. The estimate does not cover these.
     pub unresolved: Vec<String>,
     /// What else the user should know.
@@ -110,6 +123,7 @@ pub struct Reference<'a> {
     /// That of `cells`, which several questions need.
     stencil: OnceCell<Stencil<'a>>,
     pub progress: Progress<'a>,
+    pub hardware: Hardware,
 }
 
 impl<'a> Reference<'a> {
@@ -166,6 +180,7 @@ impl<'a> Reference<'a> {
             allowance: f64::INFINITY,
             stencil: OnceCell::new(),
             progress: Box::new(|_, _, _| {}),
+            hardware: Hardware::new(DeviceChoice::Cpu, None),
         })
     }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::crest::Crest;
+use super::crest::{self, Crest};
 use super::grid::Grid;
 use super::leapfrog::{Strip, Watcher};
 use crate::formula::{Point, TIME};
@@ -40,7 +40,8 @@ pub struct Share<'a> {
     highest: Vec<f64>,
 }
 
-type Stencil = (usize, [f64; 4]);
+/// The first of four nodes, and how many spacings after it a point lies.
+type Stencil = (usize, f64);
 
 /// The weights of four nodes for the cubic through them, `offset` spacings after the first.
 pub fn lagrange(offset: f64) -> [f64; 4] {
@@ -48,10 +49,10 @@ pub fn lagrange(offset: f64) -> [f64; 4] {
     [-b * c * d / 6.0, a * c * d / 2.0, -a * b * d / 2.0, a * b * c / 6.0]
 }
 
-/// The first of the four nodes around `position`, in units of the spacing, and their weights.
+/// The four nodes around `position`, which is in units of the spacing.
 fn stencil(position: f64, cells: usize) -> Stencil {
     let first = ((position - 1.0) as usize).min(cells - 3);
-    (first, lagrange(position - first as f64))
+    (first, position - first as f64)
 }
 
 impl Watcher for Share<'_> {
@@ -67,7 +68,7 @@ impl Watcher for Share<'_> {
             self.probes.grid.each_node(point, |slot, weight| {
                 value += weight * slab.values.get(slot.wrapping_sub(slab.first)).unwrap_or(&0.0);
             });
-            *sum += self.probes.in_time(point).1[level - *first] * value;
+            *sum += lagrange(self.probes.in_time(point).1)[level - *first] * value;
             self.finished += usize::from(level == *first + 3);
         }
     }
@@ -124,7 +125,7 @@ impl<'a> Probes<'a> {
         let peak = |(point, crest): (&Point, &Crest)| {
             let mut at_nodes: f64 = 0.0;
             self.grid.each_node(point, |slot, _| at_nodes = at_nodes.max(highest[slot]));
-            crest.height(at_nodes)
+            crest::height(crest.highest(), at_nodes)
         };
         let mut values: Vec<f64> = self.points.iter().zip(crests).map(peak).collect();
         values.resize(self.points.len(), 0.0);
@@ -132,17 +133,17 @@ impl<'a> Probes<'a> {
         values
     }
 
-    fn in_time(&self, point: &Point) -> Stencil {
+    pub fn in_time(&self, point: &Point) -> Stencil {
         stencil(point[TIME] / self.dt, self.steps)
     }
 }
 
 impl Grid {
     /// It keeps to the box: the field in a layer is not its continuation.
-    fn along(&self, axis: usize, point: &Point) -> Stencil {
+    pub fn along(&self, axis: usize, point: &Point) -> Stencil {
         let line = &self.lines[axis];
-        let (first, weights) = stencil((point[axis] - line.ends[0]) / line.spacing, line.cells_in_box());
-        (first + line.layers[0] + self.reach, weights)
+        let (first, offset) = stencil((point[axis] - line.ends[0]) / line.spacing, line.cells_in_box());
+        (first + line.layers[0] + self.reach, offset)
     }
 
     /// Visits the slot and the weight of each node that counts at `point`.
@@ -151,14 +152,16 @@ impl Grid {
         let mut rows = [(0, 1.0); 16];
         let mut count = 1;
         for (axis, line) in self.lines.iter().enumerate().skip(1) {
-            let (first, weights) = self.along(axis, point);
+            let (first, offset) = self.along(axis, point);
+            let weights = lagrange(offset);
             for index in (0..4 * count).rev() {
                 rows[index] =
                     (rows[index / 4].0 + (first + index % 4) * line.stride, rows[index / 4].1 * weights[index % 4]);
             }
             count *= 4;
         }
-        let (first, weights) = self.along(0, point);
+        let (first, offset) = self.along(0, point);
+        let weights = lagrange(offset);
         for &(base, weight) in &rows[..count] {
             (0..4).for_each(|node| visit(base + first + node, weight * weights[node]));
         }

@@ -1,6 +1,7 @@
 //! Refinement of the grid, and the estimate of the error that is left.
 
 use super::cells::{thin_parts, thinner_than};
+use super::hardware::rounding;
 use super::{PROBES, Reading, Reference, Solution, UNRELIABLE, resolution};
 use crate::error::Result;
 use crate::formula::{Point, SPACE, TIME};
@@ -45,6 +46,14 @@ fn extrapolate(coarse: &[f64], fine: &[f64], order: i32) -> Vec<f64> {
     fine.iter().zip(coarse).map(|(fine, coarse)| fine + (fine - coarse) / (2f64.powi(order) - 1.0)).collect()
 }
 
+/// What rounding may have left in a solution that differs by `change` from another grid's. The usual amount is alike on
+/// both. Where each step's change is near the last place of u, it can grow as the square of the steps. That shows
+/// between grids, but does not fall with the cells, so it counts in full.
+fn rounded(solution: &Solution, change: f64) -> f64 {
+    let usual = rounding(solution.precision, solution.steps);
+    usual.max(change.min(usual * solution.steps as f64))
+}
+
 impl Reference<'_> {
     /// The field at dimensionless `points`.
     pub fn solve(&self, points: &[Point], reading: Reading, purpose: Purpose) -> Result<Solution> {
@@ -65,7 +74,7 @@ impl Reference<'_> {
         let mut solution =
             self.tolerance.map_or_else(|| request.on_given_grid(), |tolerance| request.refined(tolerance))?;
         solution.unresolved = request.unresolved(&solution);
-        solution.notes = request.notes(&solution);
+        solution.notes.extend(request.notes(&solution));
         solution.values.truncate(points.len());
         Ok(solution)
     }
@@ -87,7 +96,8 @@ impl Request<'_, '_> {
         let fine = self.solve_on(2.0 * first)?;
         let own = if first < 1.0 { &fine } else { &coarse };
         let change = self.change(&own.values, &extrapolate(&coarse.values, &fine.values, 2), own);
-        let error = change.max(self.misplacement(&coarse, 1.0)?).max(own.transient).max(own.misfit);
+        let rounded = rounded(own, self.change(&coarse.values, &fine.values, own));
+        let error = change.max(self.misplacement(&coarse, 1.0)?).max(own.transient).max(own.misfit).max(rounded);
         Ok(Solution { error, ..own.clone() })
     }
 
@@ -128,8 +138,10 @@ impl Request<'_, '_> {
             let is_spent = !perseveres && !reference.affords(2.0 * fine.refinement, fine.spans, false);
             // No finer grid lessens the misfit, or gives a wave longer to settle.
             let is_stalled = fine.transient > UNRELIABLE;
-            if error <= tolerance.max(fine.misfit) && is_resolved || is_spent || is_stalled {
-                let error = error.max(fine.transient).max(fine.misfit);
+            // A finer one only rounds more.
+            let least = fine.misfit.max(rounding(fine.precision, fine.steps));
+            if error <= tolerance.max(least) && is_resolved || is_spent || is_stalled {
+                let error = error.max(fine.transient).max(fine.misfit).max(rounded(&fine, plain.min(improved)));
                 // Romberg's next step removes C·h⁴, and moves the values by only a fifteenth of their error.
                 let values =
                     if improved < left { extrapolate(&earlier, &extrapolated, 4) } else { fine.values.clone() };

@@ -21,7 +21,7 @@ use crate::simd::{Lanes, Sweep, add_scaled};
 pub struct Relaxation {
     rates: Vec<f64>,
     /// As in `Mechanisms`, with each share by slot.
-    parts: Vec<(Array1<f64>, Fit)>,
+    pub parts: Vec<(Array1<f64>, Fit)>,
     pub misfit: f64,
 }
 
@@ -55,6 +55,10 @@ impl Relaxation {
         1.0 + self.parts.iter().map(of_part).sum::<f64>()
     }
 
+    pub fn kappas(&self, dt: f64) -> Vec<f64> {
+        self.rates.iter().map(|rate| kappa(*rate, dt)).collect()
+    }
+
     /// `None` if nothing relaxes in these `slots`. `gain` is that of the update.
     pub fn memory(&self, slots: Range<usize>, dt: f64, gain: impl Fn(usize) -> f64) -> Option<Memory> {
         self.parts.iter().find(|(shares, _)| slots.clone().any(|slot| shares[slot] != 0.0))?;
@@ -67,7 +71,7 @@ impl Relaxation {
             weights.extend(slots.clone().zip(&scales).map(|(slot, scale)| scale * strength(slot)));
         }
         Some(Memory {
-            kappas: self.rates.iter().map(|rate| kappa(*rate, dt)).collect(),
+            kappas: self.kappas(dt),
             memories: vec![0.0; weights.len()],
             weights,
             pending: vec![0.0; slots.len()],

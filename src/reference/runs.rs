@@ -34,13 +34,20 @@ impl Stencil<'_> {
         grid.slot_of(grid.lattice().cells.map(|cells| (MODEL_PLACE * cells as f64) as usize))
     }
 
+    /// From a node's slot to its neighbours' on either side, and the model node's coupling to them.
+    pub fn pairs(&self) -> Vec<(usize, f64)> {
+        let model = self.model();
+        let offsets = self.grid.lines.iter().flat_map(|line| (1..=self.grid.reach).map(|nodes| nodes * line.stride));
+        offsets.enumerate().map(|(pair, offset)| (offset, self.couplings[[2 * pair, model]])).collect()
+    }
+
     /// The number that makes the couplings of `model` those of `slot`, if any does.
     pub fn ratio(&self, slot: usize, model: usize) -> f64 {
         let size = |slot: usize| self.couplings[[0, slot]] + self.couplings[[self.neighbour(0, 1), slot]];
         if slot == model { 1.0 } else { size(slot) / size(model) }
     }
 
-    fn is_like(&self, slot: usize, model: usize) -> bool {
+    pub fn is_like(&self, slot: usize, model: usize) -> bool {
         let ratio = self.ratio(slot, model);
         let slack = ROUNDING * (self.couplings[[0, slot]] + self.couplings[[self.neighbour(0, 1), slot]]);
         let mut pairs = self.couplings.column(slot).into_iter().zip(self.couplings.column(model));
@@ -79,7 +86,7 @@ impl Stencil<'_> {
     }
 
     /// Whether a node is coupled alike to both sides.
-    fn is_even(&self, slot: usize) -> bool {
+    pub fn is_even(&self, slot: usize) -> bool {
         let couplings = self.couplings.column(slot);
         (0..couplings.len())
             .step_by(2)

@@ -13,12 +13,12 @@ use pulp::Simd;
 use rayon::prelude::*;
 
 use super::clock::Clock;
-use super::forcing::{Force, Forcing, Target};
+use super::drives::{Drives, Moment};
+use super::factors::Factors;
 use super::leapfrog::Strip;
 use super::oblique::Diagonal;
 use super::runs::{Kind, Run};
 use super::stencil::Stencil;
-use crate::problem::{Boundary, Place};
 use crate::simd::{Lanes, Sweep};
 
 /// Nodes that one thread updates at a time, where the grid is one slab.
@@ -26,31 +26,15 @@ const CHUNK: usize = 1 << 14;
 
 pub struct Update<'a> {
     stencil: &'a Stencil<'a>,
-    clock: Clock,
-    /// The clock's factors for the friction and the spring.
-    centring: [f64; 2],
-    /// By slot, where the medium relaxes; otherwise empty.
-    inertias: Vec<f64>,
+    pub factors: Factors<'a>,
+    pub drives: Drives<'a>,
     pub gain: Vec<f64>,
     keep: Vec<f64>,
-    /// From a node's slot to its neighbours' on either side, and the model node's coupling to them.
     pairs: Vec<(usize, f64)>,
     /// The gain, times the ratio of a node's couplings to those that its run reads.
     strength: Vec<f64>,
     runs: Vec<Run>,
     springs: Vec<(usize, f64)>,
-    forces: Vec<Forcing>,
-    /// Forces that are the time derivative of these.
-    impulses: Vec<Forcing>,
-    /// Nodes, and the values that they take unless those are 0.
-    fixed: Vec<(Vec<usize>, Option<Forcing>)>,
-}
-
-/// What drives the field in one step.
-pub struct Moment<'a> {
-    pub step: usize,
-    forces: Vec<Force<'a>>,
-    values: Vec<Option<Force<'a>>>,
 }
 
 /// Those of `entries`, which are in order of their slots, that lie in `strip`.
@@ -63,91 +47,26 @@ pub fn within<T>(entries: &[T], slot: impl Fn(&T) -> usize, strip: &Strip<&mut [
 impl<'a> Update<'a> {
     /// It takes no step before `set_gains`.
     pub fn new(stencil: &'a Stencil, clock: Clock) -> Self {
-        let (grid, problem) = (&stencil.grid, stencil.problem);
-        let model = stencil.model();
-        let offsets = grid.lines.iter().flat_map(|line| (1..=grid.reach).map(|nodes| nodes * line.stride));
-        let shape = |(pair, offset)| (offset, stencil.couplings[[2 * pair, model]]);
-        let [gain, keep, strength] = [(); 3].map(|()| vec![0.0; grid.size]);
-        let springs = stencil.spring.iter().map(|spring| spring * clock.mean_factor()).enumerate();
-        let inertia = |slot: usize| stencil.relaxation.inertia(slot, clock.dt);
-        let relaxing = if problem.medium.power_law.is_some() { grid.size } else { 0 };
-        let mut update = Self {
+        let factors = Factors::new(stencil, clock);
+        let [gain, keep, strength] = [(); 3].map(|()| vec![0.0; stencil.grid.size]);
+        Self {
             stencil,
-            clock,
-            centring: [clock.rate_factor(), clock.mean_factor()],
-            inertias: (0..relaxing).into_par_iter().map(inertia).collect(),
+            drives: Drives::new(stencil, clock, &factors),
             gain,
             keep,
-            pairs: offsets.enumerate().map(shape).collect(),
+            pairs: stencil.pairs(),
             strength,
             runs: stencil.runs(),
-            springs: springs.filter(|(_, spring)| *spring != 0.0).collect(),
-            forces: Vec::new(),
-            impulses: Vec::new(),
-            fixed: Vec::new(),
-        };
-        if !problem.sources.volume.is_zero() {
-            let nodes: Vec<_> = stencil.slots.par_iter().map(|&slot| (slot, update.gain_at(slot, false))).collect();
-            let points = grid.points(&stencil.slots);
-            let target = Target { place: Place::Interior, nodes: &nodes, points: &points, is_force: true };
-            update.forces.push(Forcing::new(&problem.sources.volume, stencil, &target, clock));
+            springs: factors.springs(),
+            factors,
         }
-        if !problem.sources.points.is_empty() {
-            update.forces.push(Forcing::of_points(stencil, clock, |slot| update.gain_at(slot, false)));
-        }
-        if !problem.sources.bowls.is_empty() {
-            update.impulses.push(Forcing::of_bowls(stencil, clock, |slot| update.gain_at(slot, false)));
-        }
-        for wave in &problem.sources.waves {
-            update.forces.push(Forcing::of_wave(wave, stencil, clock, |slot| update.gain_at(slot, false)));
-        }
-        for (patch, drive) in stencil.patches.iter().filter_map(|patch| Some((patch, patch.boundary.drive()?))) {
-            let weigh = |(&slot, weight): (&usize, &f64)| {
-                (slot, if patch.fixes { 1.0 } else { weight * update.gain_at(slot, false) })
-            };
-            let nodes: Vec<_> = patch.slots.iter().zip(&patch.weights).map(weigh).collect();
-            let is_force = matches!(patch.boundary, Boundary::Robin { b: 1.0, .. });
-            let target = Target { place: patch.place, nodes: &nodes, points: &patch.points, is_force };
-            let forcing = Forcing::new(drive, stencil, &target, clock);
-            match patch.boundary {
-                _ if patch.fixes => {
-                    update.fixed.push((patch.slots.clone(), Some(forcing).filter(|values| !values.is_zero())))
-                }
-                _ if forcing.is_zero() => {}
-                Boundary::MovingWall { .. } => update.impulses.push(forcing),
-                _ => update.forces.push(forcing),
-            }
-        }
-        update
-    }
-
-    pub fn inertia(&self, slot: usize) -> f64 {
-        self.inertias.get(slot).copied().unwrap_or(1.0)
-    }
-
-    /// The node's factors of u⁺ − 2u + u⁻ and of u⁺ − u⁻.
-    fn factors(&self, slot: usize) -> [f64; 2] {
-        let dt = self.clock.dt;
-        let friction = self.stencil.friction[slot] * self.centring[0];
-        let spring = self.stencil.spring[slot] * self.centring[1];
-        [self.inertia(slot) + 0.5 * dt * dt * spring, 0.5 * dt * friction]
-    }
-
-    /// With u⁻ = u⁺ − 2·dt·v₀, the first step is a step with another gain.
-    pub fn gain_at(&self, slot: usize, is_first: bool) -> f64 {
-        let [stiffness, drag] = self.factors(slot);
-        self.clock.dt.powi(2) / if is_first { 2.0 * stiffness } else { stiffness + drag }
     }
 
     pub fn set_gains(&mut self, is_first: bool) {
-        let [mut gain, mut keep, mut strength] =
-            [&mut self.gain, &mut self.keep, &mut self.strength].map(std::mem::take);
-        let mass = &self.stencil.mass;
-        (&mut gain, &mut keep).into_par_iter().enumerate().for_each(|(slot, (gain, keep))| {
-            let [stiffness, drag] = self.factors(slot);
-            let kept = (stiffness - drag) / if is_first { stiffness } else { stiffness + drag };
-            *gain = self.gain_at(slot, is_first);
-            *keep = if mass[slot] > 0.0 { kept } else { 0.0 };
+        let Self { factors, gain, keep, strength, .. } = self;
+        (&mut *gain, keep).into_par_iter().enumerate().for_each(|(slot, (gain, keep))| {
+            *gain = if is_first { factors.first_gain(slot) } else { factors.gain(slot) };
+            *keep = factors.keep(slot, is_first);
         });
         let model = self.stencil.model();
         for (slot, kind) in self.runs.iter().flat_map(|run| run.slots.clone().map(|slot| (slot, run.kind))) {
@@ -155,7 +74,6 @@ impl<'a> Update<'a> {
             // A ghost, or its model, may have no couplings.
             strength[slot] = Some(gain[slot] * self.stencil.ratio(slot, read)).filter(|s| s.is_finite()).unwrap_or(0.0);
         }
-        (self.gain, self.keep, self.strength) = (gain, keep, strength);
     }
 
     /// Turns u⁻ into u⁺, without diagonals, springs and forces.
@@ -190,26 +108,6 @@ impl<'a> Update<'a> {
         }
     }
 
-    pub fn moment(&self, step: usize) -> Moment<'_> {
-        let clock = self.clock;
-        let mut forces: Vec<Force> = self.forces.iter().map(|force| force.at(step, clock, 1.0)).collect();
-        // A difference, with the wall at rest up to the start, turns a jump in its velocity into the right impulse.
-        for impulse in &self.impulses {
-            let width = if step == 0 { clock.dt } else { 2.0 * clock.dt / self.centring[0] };
-            forces.push(impulse.at(step + 1, clock, 1.0 / width));
-            forces.extend((step > 1).then(|| impulse.at(step - 1, clock, -1.0 / width)));
-        }
-        Moment {
-            step,
-            forces,
-            values: self
-                .fixed
-                .iter()
-                .map(|(_, values)| values.as_ref().map(|values| values.at(step + 1, clock, 1.0)))
-                .collect(),
-        }
-    }
-
     /// Adds the diagonals, the springs and the forces, and sets the fixed nodes.
     pub fn drive(&self, current: &Strip<&[f64]>, next: &mut Strip<&mut [f64]>, moment: &Moment) {
         let diagonals = &self.stencil.diagonals;
@@ -222,11 +120,11 @@ impl<'a> Update<'a> {
         }
         // The forces hold the gain of the later steps.
         let before = (moment.step == 0 && !moment.forces.is_empty()).then(|| next.values.to_vec());
-        moment.forces.iter().for_each(|force| force.add_to(next));
+        moment.forces.iter().for_each(|(_, force)| force.add_to(next));
         for ((value, before), slot) in next.values.iter_mut().zip(before.unwrap_or_default()).zip(next.first..) {
-            *value = before + (*value - before) * self.gain[slot] / self.gain_at(slot, false);
+            *value = before + (*value - before) * self.gain[slot] / self.factors.gain(slot);
         }
-        for ((slots, _), values) in self.fixed.iter().zip(&moment.values) {
+        for ((slots, _), values) in self.drives.fixed.iter().zip(&moment.values) {
             slots[within(slots, |slot| *slot, next)].iter().for_each(|&slot| next.values[slot - next.first] = 0.0);
             values.iter().for_each(|values| values.add_to(next));
         }

@@ -7,10 +7,11 @@ use super::{Summary, Views};
 use crate::basis::{Front, Transform};
 use crate::config::schema::Precision;
 use crate::config::{Config, Settings};
+use crate::device::DeviceChoice;
 use crate::error::{Error, Result, require};
 use crate::inverse::{Inference, Study};
 use crate::journal::Journal;
-use crate::network::{Compute, DeviceChoice};
+use crate::network::Compute;
 use crate::plan::{Approach, Method, Stage};
 use crate::problem::{Problem, Term};
 use crate::solve::LocalTrainer;
@@ -191,7 +192,7 @@ impl Experiment {
             estimated_error: backing.map(|backing| backing.estimated_error),
             train_seconds,
             device: if self.compute.is_gpu() { "gpu" } else { "cpu" }.into(),
-            adapter: self.compute.adapter.clone(),
+            adapter: self.compute.adapter().map(String::from),
             threads: rayon::current_num_threads(),
             precision: approach.method().map_or(Precision::F64, |method| method.precision),
             parameters: model.parameters(),

@@ -1,7 +1,7 @@
 use super::*;
 use crate::config::schema::DecayKind;
+use crate::device::DeviceChoice;
 use crate::journal::Journal;
-use crate::network::DeviceChoice;
 use crate::norms::relative_l2;
 use crate::plan::Decay;
 use crate::reference::{Purpose, Reading, Reference};

@@ -20,6 +20,14 @@ fn auto_keeps_small_work_on_the_cpu_and_says_why() {
 }
 
 #[test]
+fn fdm_keeps_a_small_job_on_the_cpu_and_says_so() {
+    let desk = Desk::new();
+    assert!(desk.run("fdm string.toml --points points.csv", 0).1.contains("on the CPU in f64"));
+    let facts = desk.json("fdm string.toml --points points.csv --set precision=f32");
+    assert_eq!([&facts["device"], &facts["precision"]], ["cpu", "f64"]);
+}
+
+#[test]
 #[cfg(unix)]
 fn a_slurm_script_asks_for_a_card_that_the_login_node_lacks_and_keeps_to_the_array_limit() {
     use std::os::unix::fs::PermissionsExt;
@@ -102,6 +110,17 @@ mod on_a_gpu {
         let expected = desk.stdout("predict run --points many.csv");
         assert!(log.contains("Evaluating on the GPU") && found != expected, "{log}");
         assert_close(&last_column(&found), &last_column(&expected), 1e-5);
+    }
+
+    #[test]
+    #[ignore = "needs a wgpu adapter; run with --include-ignored"]
+    fn fdm_runs_on_wgpu_when_told_to() {
+        let desk = Desk::new();
+        let line = "fdm string.toml --points points.csv --device gpu --set precision=f32";
+        assert_close(&last_column(&desk.stdout(line)), &EXPECTED, 1e-4);
+        let facts = desk.json(line);
+        assert_eq!([&facts["device"], &facts["precision"]], ["gpu", "f32"]);
+        assert!(facts["adapter"].is_string());
     }
 
     /// The history would take 3.9 GB in one array, far more than lavapipe allows.

@@ -207,7 +207,7 @@ impl Element {
                 let mut target =
                     if let Target::Data(data) = &seam.target { data[(frequency, index)] } else { c64::ZERO };
                 for term in &seam.terms {
-                    let normal = Some(seam.normals[index]).filter(|_| term.slope[index] != 0.0);
+                    let normal = (term.slope[index] != 0.0).then_some(seam.normals[index]);
                     for &field in &term.free_fields {
                         let [value, slope] =
                             free_fields[field].jet(frequency, complex_position(&self.slabs, point), normal);

@@ -7,8 +7,8 @@ use faer::Mat;
 use tempfile::NamedTempFile;
 
 use super::forward::{Grade, Solver};
+use crate::device::DeviceChoice;
 use crate::journal::Journal;
-use crate::network::DeviceChoice;
 use crate::norms::relative_l2;
 use crate::plan::Level;
 use crate::run::{Experiment, Outcome};

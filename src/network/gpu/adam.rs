@@ -2,12 +2,13 @@
 
 use std::cell::RefCell;
 
-use burn::tensor::wgpu::wgpu::{Buffer, SubmissionIndex};
+use wgpu::{Buffer, SubmissionIndex};
 
-use super::card::{Card, Launch, QUAD, quads};
+use super::launch::{Launch, QUAD, quads};
 use super::objective::Objective;
 use super::source::wgsl;
 use super::tiling::{VECTOR_THREADS, vector_source};
+use crate::device::Card;
 use crate::network::{AdamRates, Network, Rows, Stepper};
 
 /// In one submission, whose cost they share. The card idles while the first is encoded, so more would not pay.
@@ -68,10 +69,10 @@ impl GpuAdam {
             *quad = [rates.step as f32, rates.floor as f32, 0.0, 0.0];
         }
         card.write(self.rates.slice(..), &table);
-        let submission = card.submit((0..waiting.len()).flat_map(|step| self.launches(step)));
+        let submission = card.replay((0..waiting.len()).flat_map(|step| self.launches(step)));
         waiting.clear();
         if let Some(before) = last.replace(submission) {
-            card.wait(before);
+            card.finish(before);
         }
     }
 

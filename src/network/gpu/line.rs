@@ -1,11 +1,12 @@
 //! The long vectors of L-BFGS on a card. The host sees only their inner products, in one read-back for each trial.
 
-use burn::tensor::wgpu::wgpu::{Buffer, BufferSlice};
+use wgpu::{Buffer, BufferSlice};
 
-use super::card::{Card, Launch, quads};
+use super::launch::{Launch, quads};
 use super::objective::Objective;
 use super::source::wgsl;
 use super::tiling::{VECTOR_THREADS, column_grid, vector_source};
+use crate::device::Card;
 use crate::network::{Network, Rows};
 
 /// The origin, the gradient there and the direction come before the stored vectors.
@@ -98,13 +99,13 @@ impl Line {
     /// Makes the last trial the origin. `stores` has a factor and a vector's number for d, and the same for y.
     pub fn accept(&self, stores: [(f64, usize); 2]) {
         self.write_order(0.0, &Direction::default(), stores);
-        self.objective.card.submit([&self.accept]);
+        self.objective.card.replay([&self.accept]);
     }
 
     /// Moves the parameters back to the origin.
     pub fn retreat(&self) {
         self.write_order(0.0, &Direction::default(), Default::default());
-        self.objective.card.submit([&self.advance]);
+        self.objective.card.replay([&self.advance]);
     }
 
     /// The `Order` of `line.wgsl`.

@@ -1,13 +1,11 @@
 //! The network on a wgpu adapter, in f32 and with every sum in a fixed order.
 //!
-//! The kernels are WGSL, and go straight to the card's queue. cubecl's runtime would put a thread in between, which
+//! The kernels are WGSL, and go straight to the card's queue. burn's runtime would put a thread in between, which
 //! wakes every 150 µs for as long as the card works, and its compiler would add to every start.
 
 mod adam;
-mod adapters;
-mod allocation;
-mod card;
 mod formulas;
+mod launch;
 mod line;
 mod objective;
 mod packing;
@@ -17,7 +15,5 @@ mod tests;
 mod tiling;
 
 pub use adam::GpuAdam;
-pub use adapters::{Adapter, adapters};
-pub use card::Card;
 pub use line::{Direction, Line, Measures};
 pub use objective::Objective;

@@ -1,11 +1,12 @@
 //! The loss and its gradient on a card, as recorded launches over buffers that stay put.
 
-use burn::tensor::wgpu::wgpu::Buffer;
+use wgpu::Buffer;
 
-use super::card::{Card, Launch, QUAD, quads};
+use super::launch::{Launch, QUAD, quads};
 use super::packing::{Packing, Points, common_shape};
 use super::source::wgsl;
 use super::tiling::{Tiling, column_grid, vector_source};
+use crate::device::Card;
 use crate::network::{GPU_ACTIVATIONS, Network, Rows};
 
 pub struct Objective {
@@ -56,7 +57,7 @@ impl Objective {
         let point_quads = shape.channels() * packing.jet_quads();
 
         // The jets and their gradients share the budget. A batch may pass its size by part of a row and its padding.
-        let room = (GPU_ACTIVATIONS / 4 / 2).min(card.largest_buffer()) / point_quads;
+        let room = (GPU_ACTIVATIONS / 4 / 2).min(card.most_quads()) / point_quads;
         let room = room.min(card.limits.max_compute_workgroups_per_dimension as usize * tiling.points());
         let most = room.saturating_sub(shape.span + tiling.granule()).max(1);
         let size = points.div_ceil(points.div_ceil(most));

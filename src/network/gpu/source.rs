@@ -1,6 +1,7 @@
 //! A kernel's text: its constants, the formulas and its files, with the marked loops written out.
 
 use super::formulas::formulas;
+use crate::device::Shader;
 
 /// Ends the first line of a loop from 0 up to a number or a constant. Arrays stay in registers only if every index is
 /// a constant, and WGSL has no way to ask a driver for that.
@@ -14,7 +15,7 @@ macro_rules! wgsl {
 }
 pub(super) use wgsl;
 
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Hash)]
 pub struct Source {
     pub entry: &'static str,
     pub files: &'static [&'static str],
@@ -22,16 +23,14 @@ pub struct Source {
 }
 
 impl Source {
-    pub fn text(&self) -> String {
+    /// The kernels clamp or test each index that could pass a buffer's end.
+    pub fn shader(&self) -> Shader {
         let mut text = formulas();
         text.extend(self.constants.iter().map(|(name, value)| format!("const {name} = {value}u;\n")));
         self.unroll(&self.lines().collect::<Vec<_>>(), &mut text);
-        text
-    }
-
-    /// For each binding in turn, whether the kernel only reads it.
-    pub fn is_read_only(&self) -> impl Iterator<Item = bool> {
-        self.lines().filter(|line| line.starts_with("@group")).map(|line| line.contains("<storage, read>"))
+        let binding = |line: &str| wgpu::BufferBindingType::Storage { read_only: line.contains("<storage, read>") };
+        let bindings = self.lines().filter(|line| line.starts_with("@group")).map(binding).collect();
+        Shader { text, entry: self.entry, bindings, checks: wgpu::ShaderRuntimeChecks::unchecked() }
     }
 
     fn lines(&self) -> impl Iterator<Item = &'static str> {

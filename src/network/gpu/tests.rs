@@ -4,9 +4,11 @@ use rand::RngExt;
 
 use super::*;
 use crate::config::schema::{Activation, Precision};
+use crate::device::DeviceChoice;
+use crate::device::{Card, adapters};
 use crate::error::Error;
 use crate::network::tests::assert_matches_f64_on_the_cpu;
-use crate::network::{AdamRates, Architecture, Compute, DeviceChoice, Network, Rows, Shape, Stepper};
+use crate::network::{AdamRates, Architecture, Compute, Network, Rows, Shape, Stepper};
 use crate::norms::relative_l2;
 use crate::sampling::{Stream, random};
 
@@ -16,10 +18,10 @@ fn gpu() -> Compute {
 
 /// A card of its own, which takes itself for a lesser one.
 fn card_with(workgroup_bytes: u32, buffer_bytes: u64) -> &'static Card {
-    let mut card = adapters()[0].open_anew().unwrap();
-    card.limits.max_compute_workgroup_storage_size = workgroup_bytes;
-    card.limits.max_storage_buffer_binding_size = buffer_bytes;
-    Box::leak(card.into())
+    adapters()[0].lesser(|card| {
+        card.limits.max_compute_workgroup_storage_size = workgroup_bytes;
+        card.limits.max_storage_buffer_binding_size = buffer_bytes;
+    })
 }
 
 fn network(inputs: usize, hidden: &[usize], activation: Activation) -> Network {
@@ -102,7 +104,7 @@ fn a_lost_device_is_an_error_and_gives_no_numbers() {
     let card = card_with(16 << 10, 1 << 20);
     let mut adam = GpuAdam::new(card, &network(2, &[9, 9], Activation::Tanh), &[rows(WAVE, 50)]);
     adam.step(AdamRates::new(1e-3, 1));
-    card.lose();
+    card.device.destroy();
     let failure = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| adam.parameters())).unwrap_err();
     assert!(matches!(failure.downcast_ref(), Some(Error::Gpu(_))));
 }

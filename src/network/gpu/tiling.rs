@@ -1,10 +1,11 @@
 //! How the work is cut into workgroups and threads. It depends on the network, the rows and the card's limits alone,
 //! so a resumed run adds everything up in the same order.
 
-use super::card::{Card, QUAD};
+use super::launch::QUAD;
 use super::packing::Packing;
 use super::source::{Source, wgsl};
 use crate::config::schema::Activation;
+use crate::device::Card;
 use crate::network::Shape;
 
 /// In a workgroup that takes points through the layers. Several fit on a multiprocessor, and hide each other's waits.

@@ -6,7 +6,8 @@ use super::curvature::{Curvature, Learnt, Vector};
 use super::lbfgs::{Descent, first_scale};
 use super::line_search::{Trial, strong_wolfe};
 use super::{Optimizer, State, Stop};
-use crate::network::gpu::{Card, Direction, Line, Measures};
+use crate::device::Card;
+use crate::network::gpu::{Direction, Line, Measures};
 use crate::network::{Layout, Network, Rows};
 
 pub struct GpuLbfgs {

@@ -125,7 +125,7 @@ fn rows_added_to_a_factorisation_count_as_if_they_had_been_in_it() {
 #[cfg(feature = "gpu")]
 mod on_a_gpu {
     use super::*;
-    use crate::network::DeviceChoice;
+    use crate::device::DeviceChoice;
     use crate::norms::relative_l2;
 
     fn gpu() -> Compute {
