@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::grid::Grid;
+use super::grid::{BLOCK, Grid, uniform};
 use super::quadrature::{Integrand, indices};
 use crate::formula::{Detail, Formula, Interval, LEAN, Point, Program, Sides};
 use crate::problem::{Narrow, Problem, Role};
@@ -110,10 +110,10 @@ impl<'a> Cells<'a> {
     /// For each slot, the mean of `formula` over the box that spans one cell along `axes`, centred `offset` cells away.
     pub fn mean(&self, formula: &Formula, slots: &[usize], offset: Point, axes: &[usize]) -> Vec<f64> {
         if let Some(constant) = formula.as_constant() {
-            return vec![constant; slots.len()];
+            return uniform(constant, slots.len());
         }
         let mut means = self.sampled_mean(formula, slots, offset, axes);
-        let count = slots.iter().filter(|&&slot| self.is_cut[slot]).count();
+        let count = slots.par_iter().filter(|&&slot| self.is_cut[slot]).count();
         if count == 0 || axes.is_empty() {
             return means;
         }
@@ -145,7 +145,8 @@ impl<'a> Cells<'a> {
         let mut means = vec![0.0; slots.len()];
         for sample in &samples {
             let values = self.grid.values(formula, slots, from_fn(|axis| offset[axis] + sample[axis]));
-            add_scaled(&mut means, 1.0 / samples.len() as f64, &values);
+            let blocks = means.par_chunks_mut(BLOCK).zip(values.par_chunks(BLOCK));
+            blocks.for_each(|(means, values)| add_scaled(means, 1.0 / samples.len() as f64, values));
         }
         means
     }

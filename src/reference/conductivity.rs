@@ -1,5 +1,7 @@
 //! The 1/ρ that joins a node to the next, where the density varies between them.
 
+use rayon::prelude::*;
+
 use super::cells::{Cells, thinner_than};
 use super::grid::Grid;
 use super::stencil::half_cell;
@@ -27,8 +29,8 @@ pub fn conductivities(
     let in_series = cells.mean(&problem.medium.density, nodes, offset, &[axis]);
     let middles = grid.values(&problem.medium.density, nodes, offset);
     means
-        .iter_mut()
-        .zip(middles.iter().zip(in_series))
+        .par_iter_mut()
+        .zip(middles.par_iter().zip(in_series))
         .for_each(|(mean, (middle, in_series))| *mean *= middle / in_series);
 
     // That face and that line can both miss an inclusion that is smaller than the cell.

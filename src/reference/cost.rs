@@ -1,12 +1,15 @@
 //! What a grid costs in time and memory, and the limits on that.
 
 use super::hardware::Job;
-use super::{Reference, clock, forcing, grid, layer, mechanisms, steady};
+use super::{Reference, clock, forcing, grid, layer, machine, mechanisms, steady};
 use crate::error::{Error, Result};
 use crate::formula::TIME;
 use crate::problem::time_and_memory;
 
+/// Refinement stops here on any machine. The user's own grid may be larger, if the memory is known to hold it.
 const MAX_NODES: f64 = 3e7;
+/// Slots are numbered in 32 bits.
+const MAX_SLOTS: f64 = 4e9;
 const MAX_UPDATES: f64 = 2e12;
 const MAX_SIGNAL_VALUES: f64 = 5e8;
 /// Updates of a plain node for the finest grid, by dimension, while the result can be relied on.
@@ -44,7 +47,8 @@ impl Reference<'_> {
             if nodes < 1e15 { time_and_memory(self.seconds(least, spans), self.bytes(least)) } else { "years".into() };
         let needs =
             format!("{nodes:.1e} nodes, {updates:.1e} updates and {:.1e} values of signals", self.signal_values(least));
-        let limits = format!("{MAX_NODES:e}, {MAX_UPDATES:e} and {MAX_SIGNAL_VALUES:e}");
+        let room = self.memory().map(|bytes| format!(" or as many as fit in {:.0} GB", bytes / 1e9));
+        let limits = format!("{MAX_NODES:e}{}, {MAX_UPDATES:e} and {MAX_SIGNAL_VALUES:e}", room.unwrap_or_default());
         Err(Error::setting(
             key,
             format!("the leapfrog solver needs {needs}, which is {cost}, and the limits are {limits}; {remedy}"),
@@ -91,7 +95,15 @@ impl Reference<'_> {
     }
 
     fn fits_in_memory(&self, refinement: f64) -> bool {
-        self.size(refinement).0 <= MAX_NODES && self.signal_values(refinement) <= MAX_SIGNAL_VALUES
+        let nodes = self.size(refinement).0;
+        let is_held =
+            || self.grid(refinement).size as f64 <= MAX_SLOTS && Some(self.bytes(refinement)) <= self.memory();
+        (nodes <= MAX_NODES || nodes <= MAX_SLOTS && is_held()) && self.signal_values(refinement) <= MAX_SIGNAL_VALUES
+    }
+
+    /// The bytes that a grid of more than `MAX_NODES` may take.
+    fn memory(&self) -> Option<f64> {
+        self.tolerance.map_or_else(machine::memory, |_| None)
     }
 
     /// That of the finest grid that any solve takes.

@@ -34,8 +34,7 @@ impl<'a> Drives<'a> {
         let mut drives = Self { clock, forces: Vec::new(), impulses: Vec::new(), fixed: Vec::new() };
         if !sources.volume.is_zero() {
             let nodes: Vec<_> = stencil.slots.par_iter().map(|&slot| (slot, gain(slot))).collect();
-            let points = stencil.grid.points(&stencil.slots);
-            let target = Target { place: Place::Interior, nodes: &nodes, points: &points, is_force: true };
+            let target = Target { place: Place::Interior, nodes: &nodes, points: &[], is_force: true };
             drives.forces.push(Forcing::new(&sources.volume, stencil, &target, clock));
         }
         if !sources.points.is_empty() {

@@ -29,7 +29,7 @@ pub struct Target<'a> {
     pub place: Place,
     /// Each slot, with its weight.
     pub nodes: &'a [(usize, f64)],
-    /// Where each reads the formula.
+    /// Where each reads the formula. In the interior that is at the node itself, and this is empty.
     pub points: &'a [Point],
     /// Whether the formula is a force, which counts by its mean over time, and not a value at each level.
     pub is_force: bool,
@@ -89,7 +89,7 @@ impl Forcing {
     pub fn new(formula: &Formula, stencil: &Stencil, target: &Target, clock: Clock) -> Self {
         let formula = stencil.problem.frame.nudged(formula.clone(), &[TIME]);
         let Some(pairs) = clock.terms(&formula) else { return Self::mixed(&formula, stencil, target) };
-        let slots: Vec<usize> = target.nodes.iter().map(|node| node.0).collect();
+        let slots: Vec<usize> = target.nodes.par_iter().map(|node| node.0).collect();
         let term = |(shape, signal): &(Formula, Formula)| {
             let means = match target.place {
                 Place::Interior => stencil.means(shape, target.place, &slots, Beyond::Zero),
@@ -97,7 +97,8 @@ impl Forcing {
                 _ => shape.values(target.points),
             };
             let negligible = negligible(&means);
-            let notable = target.nodes.iter().zip(means).filter(|(_, mean)| mean.is_nan() || mean.abs() > negligible);
+            let notable =
+                target.nodes.par_iter().zip(means).filter(|(_, mean)| mean.is_nan() || mean.abs() > negligible);
             let shape = Sparse::new(notable.map(|(&(slot, weight), mean)| (slot, weight * mean)).collect());
             if shape.runs.is_empty() {
                 return None;
@@ -146,12 +147,11 @@ impl Forcing {
         let is_sampled = !formula.gates(&axes).is_empty() && (axes.len() < problem.dimensions || axes.len() == 1);
         let offsets = samples(&axes, if is_sampled { 16 / axes.len().pow(2) } else { 1 });
         let mut all = Vec::new();
-        for (&(slot, weight), point) in target.nodes.iter().zip(target.points) {
+        for (index, &(slot, weight)) in target.nodes.iter().enumerate() {
+            let own_point = target.points.get(index).copied().filter(|_| !is_sampled);
             let in_box = if target.place == Place::Interior { grid.share_in_box(slot) } else { 1.0 };
             let node = (slot, weight * in_box / offsets.len() as f64);
-            all.extend(
-                offsets.iter().map(|offset| (node, if is_sampled { grid.point(slot, *offset) } else { *point })),
-            );
+            all.extend(offsets.iter().map(|offset| (node, own_point.unwrap_or_else(|| grid.point(slot, *offset)))));
         }
         all.sort_by_key(|(node, _)| node.0);
         let (nodes, mut points): (_, Vec<Point>) = all.into_iter().unzip();

@@ -35,6 +35,15 @@ pub fn length(problem: &Problem, axis: usize) -> f64 {
     high - low
 }
 
+/// So many copies of a value. The system gives memory as zeros, and each page at its first use, which threads can share.
+pub fn uniform(value: f64, count: usize) -> Vec<f64> {
+    let mut values = vec![0.0; count];
+    if value != 0.0 {
+        values.par_chunks_mut(BLOCK).for_each(|block| block.fill(value));
+    }
+    values
+}
+
 impl Line {
     pub fn cells_in_box(&self) -> usize {
         self.cells - self.layers[0] - self.layers[1]
@@ -98,6 +107,18 @@ impl Grid {
         (slot as u32 / line.stride as u32 % (line.cells + 1 + 2 * self.reach) as u32) as isize - self.reach as isize
     }
 
+    /// Those along all axes, for fewer divisions.
+    pub fn nodes(&self, slot: usize) -> [isize; 3] {
+        let mut nodes = [0; 3];
+        let mut rest = slot as u32;
+        for (node, line) in nodes.iter_mut().zip(&self.lines).rev() {
+            let place = if line.stride == 1 { rest } else { rest / line.stride as u32 };
+            rest -= place * line.stride as u32;
+            *node = place as isize - self.reach as isize;
+        }
+        nodes
+    }
+
     /// The cells of the box, without the layers.
     pub fn lattice(&self) -> Lattice {
         let side =
@@ -117,8 +138,9 @@ impl Grid {
 
     /// The node of the `lattice` that is nearest to `slot`.
     pub fn nearest_in_box(&self, slot: usize) -> Index {
+        let nodes = self.nodes(slot);
         let along = |axis: usize, line: &Line| {
-            (self.node(slot, axis) - line.layers[0] as isize).clamp(0, line.cells_in_box() as isize) as usize
+            (nodes[axis] - line.layers[0] as isize).clamp(0, line.cells_in_box() as isize) as usize
         };
         std::array::from_fn(|axis| self.lines.get(axis).map_or(0, |line| along(axis, line)))
     }
@@ -146,12 +168,15 @@ impl Grid {
 
     /// The slots of all nodes.
     pub fn slots(&self) -> Vec<usize> {
-        let extend = |slots: Vec<usize>, line: &Line| {
-            (0..=line.cells)
-                .flat_map(|node| slots.iter().map(move |slot| slot + (self.reach + node) * line.stride))
-                .collect()
+        let extend = |starts: Vec<usize>, line: &Line| {
+            let nodes = || (0..=line.cells).map(|node| (self.reach + node) * line.stride);
+            let mut slots = vec![0; starts.len() * (line.cells + 1)];
+            slots.par_chunks_mut(line.cells + 1).zip(starts).for_each(|(slots, start)| {
+                slots.iter_mut().zip(nodes()).for_each(|(slot, offset)| *slot = start + offset);
+            });
+            slots
         };
-        self.lines.iter().fold(vec![0], extend)
+        self.lines.iter().rev().fold(vec![0], extend)
     }
 
     /// Whether `slot` is at the end of the grid on the side of `face`, counted as in `Problem::faces`.
@@ -162,11 +187,11 @@ impl Grid {
 
     /// Where the medium and the data are read for `slot`, moved by `offset` cells.
     pub fn point(&self, slot: usize, offset: Point) -> Point {
-        std::array::from_fn(|axis| {
-            self.lines
-                .get(axis)
-                .map_or(0.0, |line| line.fold(line.coordinate(self.node(slot, axis) as f64 + offset[axis])))
-        })
+        let mut point = Point::default();
+        for (axis, (line, node)) in self.lines.iter().zip(self.nodes(slot)).enumerate() {
+            point[axis] = line.fold(line.coordinate(node as f64 + offset[axis]));
+        }
+        point
     }
 
     pub fn points(&self, slots: &[usize]) -> Vec<Point> {
@@ -192,13 +217,13 @@ impl Grid {
         if formula.gates(&SPACE).is_empty() {
             return beside(0.0);
         }
-        beside(-1.0).iter().zip(beside(1.0)).map(|(before, after)| 0.5 * (before + after)).collect()
+        beside(-1.0).par_iter().zip(beside(1.0)).map(|(before, after)| 0.5 * (before + after)).collect()
     }
 
     /// `formula` at each slot, moved by `offset` cells.
     pub fn values(&self, formula: &Formula, slots: &[usize], offset: Point) -> Vec<f64> {
         if let Some(constant) = formula.as_constant() {
-            return vec![constant; slots.len()];
+            return uniform(constant, slots.len());
         }
         let (program, mut values) = (formula.program(), vec![0.0; slots.len()]);
         values.par_chunks_mut(BLOCK).zip(slots.par_chunks(BLOCK)).for_each(|(values, slots)| {

@@ -2,6 +2,8 @@
 
 use std::array::from_fn;
 
+use rayon::prelude::*;
+
 use super::clock::Clock;
 use super::ghosts;
 use super::leapfrog::Strip;
@@ -41,7 +43,7 @@ impl Stencil<'_> {
             };
             if in_box < 1.0 && beyond == Beyond::Continued { inside + (1.0 - in_box) * sample } else { inside }
         };
-        slots.iter().zip(samples).map(mean).collect()
+        slots.par_iter().zip(samples).map(mean).collect()
     }
 
     /// The load of a formula that is 1.
@@ -88,7 +90,8 @@ impl Stencil<'_> {
         let means = self.means(formula, Place::Interior, &self.slots, beyond);
         // A node that owns a sliver of the domain lies outside it, where the formula need not hold.
         let holds = |mean: &f64| self.problem.wall.is_none() || mean.is_finite();
-        let mut velocities = grid.by_slot(&self.slots, |index, _| Some(means[index]).filter(holds)).to_vec();
+        let mut velocities =
+            grid.by_slot(&self.slots, |index, _| Some(means[index]).filter(holds)).into_raw_vec_and_offset().0;
         if !self.needs_integrals(formula, Place::Interior) {
             return velocities;
         }

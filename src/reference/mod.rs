@@ -22,6 +22,7 @@ mod incident;
 mod layer;
 mod leapfrog;
 mod loads;
+mod machine;
 mod mechanisms;
 #[cfg(test)]
 mod narrow_tests;

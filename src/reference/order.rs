@@ -1,14 +1,19 @@
 //! Spatial orders above the second.
 
-use ndarray::{ArrayViewMut1, Axis};
+use ndarray::{Array1, ArrayViewMut1};
 use rayon::prelude::*;
 
 use super::cells::{beside, cells_around, rough_cells};
 use super::conductivity::{host_density, small_inclusions};
 use super::ghosts;
-use super::grid::BLOCK;
 use super::quadrature::indices;
-use super::stencil::{Stencil, share};
+use super::stencil::{Stencil, blocks, share};
+
+/// The furthest that a stencil reaches.
+const MOST_REACH: usize = 4;
+
+/// A number for each node along an axis, from `MOST_REACH` before a node to as many after it.
+type Around = [f64; 2 * MOST_REACH + 1];
 
 /// h·∂u/∂x on the edge after node 0 is Σ weightₘ·(uₘ₊₁ − u₋ₘ), in the sense that its difference from edge to edge is
 /// the second derivative of `raise_order`.
@@ -22,52 +27,73 @@ pub fn flux_weights(reach: usize) -> Vec<f64> {
     numerators.iter().map(|numerator| numerator / divisor).collect()
 }
 
+/// h²∂² = δ² − δ⁴/12 + δ⁶/90 − δ⁸/560. Each further term is the gradient of an energy, the square of a k-th difference
+/// over k + 1 nodes, so it stays symmetric where such windows are left out: those with a node that has no conductivity.
+/// This gives h² times what these terms add to the conductance to each node.
+fn further_terms(conductivities: &Around, reach: usize) -> Around {
+    const DIFFERENCES: [(f64, &[f64]); 3] =
+        [(12.0, &[1.0, -2.0, 1.0]), (90.0, &[1.0, -3.0, 3.0, -1.0]), (560.0, &[1.0, -4.0, 6.0, -4.0, 1.0])];
+    let mut terms = Around::default();
+    for (divisor, weights) in &DIFFERENCES[..reach - 1] {
+        for own in 0..weights.len() {
+            let window = &conductivities[MOST_REACH - own..][..weights.len()];
+            if !window.contains(&0.0) {
+                let scale = window.iter().sum::<f64>() / (weights.len() as f64 * divisor) * weights[own];
+                terms[MOST_REACH - own..].iter_mut().zip(*weights).for_each(|(term, weight)| *term -= scale * weight);
+            }
+        }
+    }
+    terms
+}
+
 impl Stencil<'_> {
-    /// h²∂² = δ² − δ⁴/12 + δ⁶/90 − δ⁸/560. Each further term is the gradient of an energy, the square of a
-    /// k-th difference over k + 1 nodes, so it stays symmetric where such windows are left out: where the density
-    /// jumps, at a wall, and at faces that the field cannot be mirrored in.
+    /// Adds the `further_terms`, but for where the density jumps, at a wall, and at faces that the field cannot be
+    /// mirrored in.
     pub fn raise_order(&mut self) {
-        const DIFFERENCES: [(f64, &[f64]); 3] =
-            [(12.0, &[1.0, -2.0, 1.0]), (90.0, &[1.0, -3.0, 3.0, -1.0]), (560.0, &[1.0, -4.0, 6.0, -4.0, 1.0])];
-        if self.grid.reach == 1 {
+        let reach = self.grid.reach;
+        if reach == 1 {
             return;
         }
         let densities = self.smooth_densities();
-        let flux_weights = flux_weights(self.grid.reach);
-        let (grid, problem, mut couplings) = (&self.grid, self.problem, std::mem::take(&mut self.couplings));
+        let flux_weights = flux_weights(reach);
+        let mut couplings = std::mem::take(&mut self.couplings);
+        let grid = &self.grid;
         for (axis, line) in grid.lines.iter().enumerate() {
+            // area/ρ at each node that differences may use.
+            let conductivities = grid.by_slot(&self.slots, |_, slot| {
+                (densities[slot] > 0.0).then(|| share(self.problem, grid, slot, Some((axis, 0.0))) / densities[slot])
+            });
             let mirrors = [0, 1].map(|side| ghosts::mirror_sign(self, 2 * axis + side).is_some());
-            let blocks = couplings.axis_chunks_iter_mut(Axis(1), BLOCK).enumerate().par_bridge();
-            blocks.for_each(|(block, mut couplings)| {
-                for slot in (block * BLOCK..).take(couplings.ncols()).filter(|&slot| self.mass[slot] > 0.0) {
+            let last = line.cells as isize;
+            // From a node to the one that holds the field so many further on, unless a face is in the way.
+            let holder = |own: isize, nodes: isize| match own + nodes {
+                node if line.periodic => Some(node.rem_euclid(last) - own),
+                node if node <= 0 && !mirrors[0] || node >= last && !mirrors[1] => None,
+                node => Some(last - (last - node.abs()).abs() - own),
+            };
+            blocks(&mut couplings).for_each(|(first, mut block)| {
+                // Most nodes have the conductivities of the one before.
+                let mut known = (Around::default(), Around::default());
+                for slot in (first..first + block.ncols()).filter(|&slot| self.mass[slot] > 0.0) {
                     if grid.is_stretched(slot, axis) {
-                        self.couple_by_fluxes(couplings.column_mut(slot % BLOCK), slot, axis, &flux_weights);
+                        self.couple_by_fluxes(block.column_mut(slot - first), slot, axis, &flux_weights);
                         continue;
                     }
-                    // area/ρ at a node of this line, if differences may use it.
-                    let conductivity = |nodes: isize| {
-                        let (node, last) = (grid.node(slot, axis) + nodes, line.cells as isize);
-                        let blocked = !line.periodic && (node <= 0 && !mirrors[0] || node >= last && !mirrors[1]);
-                        let folded = if line.periodic { node } else { last - (last - node.abs()).abs() };
-                        let other = self.wrapped(slot, axis, folded - grid.node(slot, axis));
-                        let plain = !blocked && self.mass[other] > 0.0;
-                        densities[other]
-                            .filter(|_| plain)
-                            .map(|density| share(problem, grid, other, Some((axis, 0.0))) / density)
-                    };
+                    let own = grid.node(slot, axis);
+                    let neighbours = || (-(reach as isize)..=reach as isize).zip(MOST_REACH - reach..);
+                    let mut around = Around::default();
+                    for (nodes, place) in neighbours() {
+                        around[place] =
+                            holder(own, nodes).map_or(0.0, |nodes| conductivities[grid.step(slot, axis, nodes)]);
+                    }
+                    if around != known.0 {
+                        known = (around, further_terms(&around, reach));
+                    }
                     // A node on a mirror has half its mass.
-                    let halves = if grid.is_on(slot, 2 * axis) || grid.is_on(slot, 2 * axis + 1) { 0.5 } else { 1.0 };
-                    for (divisor, weights) in &DIFFERENCES[..grid.reach - 1] {
-                        for own in 0..weights.len() {
-                            let offsets = || (0..weights.len()).map(|place| place as isize - own as isize);
-                            let Some(sum) = offsets().map(conductivity).sum::<Option<f64>>() else { continue };
-                            let scale = halves * sum
-                                / weights.len() as f64
-                                / (divisor * line.spacing.powi(2) * self.mass[slot]);
-                            for (nodes, weight) in offsets().zip(*weights).filter(|(nodes, _)| *nodes != 0) {
-                                couplings[[self.neighbour(axis, nodes), slot % BLOCK]] -= scale * weights[own] * weight;
-                            }
-                        }
+                    let halves = if !line.periodic && (own == 0 || own == last) { 0.5 } else { 1.0 };
+                    let scale = halves / (line.spacing.powi(2) * self.mass[slot]);
+                    for (nodes, place) in neighbours().filter(|(nodes, _)| *nodes != 0) {
+                        block[[self.neighbour(axis, nodes), slot - first]] += scale * known.1[place];
                     }
                 }
             });
@@ -90,19 +116,18 @@ impl Stencil<'_> {
         }
     }
 
-    /// By slot; `None` beside a wall or a jump in the density. An inclusion that is smaller than a cell counts as its
+    /// By slot; 0 beside a wall or a jump in the density. An inclusion that is smaller than a cell counts as its
     /// host: a patch of lower order around it would scatter more than it does.
-    fn smooth_densities(&self) -> Vec<Option<f64>> {
+    fn smooth_densities(&self) -> Array1<f64> {
         let (problem, grid) = (self.problem, &self.grid);
         let is_rough = beside(grid, &rough_cells(grid, [&problem.medium.density, &problem.inside.select(1.0, 0.0)]));
-        let densities = grid.values(&problem.medium.density, &(0..grid.size).collect::<Vec<_>>(), [0.0; 4]);
-        let mut densities: Vec<_> =
-            densities.into_iter().zip(is_rough).map(|(density, is_rough)| (!is_rough).then_some(density)).collect();
+        let values = grid.values(&problem.medium.density, &self.slots, [0.0; 4]);
+        let mut densities = grid.by_slot(&self.slots, |index, slot| (!is_rough[slot]).then_some(values[index]));
         let lattice = grid.lattice();
         for inclusion in small_inclusions(problem, grid) {
             let host = host_density(problem, &inclusion);
             let nodes = indices(lattice.corners(&cells_around(grid, &inclusion)));
-            nodes.for_each(|node| densities[grid.slot_of(node)] = Some(host));
+            nodes.for_each(|node| densities[grid.slot_of(node)] = host);
         }
         densities
     }

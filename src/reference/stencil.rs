@@ -9,13 +9,13 @@
 
 use std::sync::OnceLock;
 
-use ndarray::{Array1, Array2};
+use ndarray::{Array1, Array2, ArrayViewMut2, Axis};
 use rayon::prelude::*;
 
 use super::cells::Cells;
 use super::conductivity::conductivities;
 use super::ghosts::{self, Ghost};
-use super::grid::Grid;
+use super::grid::{BLOCK, Grid};
 use super::mechanisms::Mechanisms;
 use super::oblique::Diagonal;
 use super::patches::{Patch, wall_areas};
@@ -61,41 +61,51 @@ impl<'a> Stencil<'a> {
         let compliance = 1.0 / (&problem.medium.density * problem.medium.speed.pow(2.0));
         let mean = |formula: Formula| cells.mean(&within(formula), &nodes, Point::default(), &axes);
         let compliances = mean(compliance.clone());
-        let levels = grid.values(&problem.inside, &nodes, Point::default());
-        let is_live = |index: usize| compliances[index] > 0.0 && (!fixed_wall || levels[index] > 0.0);
+        let levels = fixed_wall.then(|| grid.values(&problem.inside, &nodes, Point::default()));
+        let is_live =
+            |index: usize| compliances[index] > 0.0 && levels.as_ref().is_none_or(|levels| levels[index] > 0.0);
         let mut mass = grid.by_slot(&nodes, |index, slot| {
             is_live(index).then(|| compliances[index] * share(problem, &grid, slot, None))
         });
         // Each kind of loss counts by the compliance, as the mass does.
         let weighted_mean = |formula: Formula| {
+            if formula.is_zero() {
+                return Array1::zeros(grid.size);
+            }
             let means = mean(&compliance * formula);
             grid.by_slot(&nodes, |index, _| is_live(index).then(|| means[index] / compliances[index]))
         };
         let friction = weighted_mean(problem.medium.damping.clone());
         let relaxation = Mechanisms::fit(problem).map(|fitted| Relaxation::new(fitted, weighted_mean));
-        drop(levels);
+        let wall_areas =
+            problem.wall.as_ref().filter(|_| !fixed_wall).map(|_| wall_areas(problem, &grid, &cells, &nodes));
+        if let Some(areas) = &wall_areas {
+            // A sliver too small for the samples to find still has its share of the wall.
+            let least = 1e-6 * crate::norms::peak(&compliances);
+            areas.iter().for_each(|&(slot, _)| mass[slot] = mass[slot].max(least * share(problem, &grid, slot, None)));
+        }
+        drop((levels, compliances));
 
+        let conductivity = within(1.0 / &problem.medium.density);
+        let uniform = conductivity.as_constant();
         let conductances = |axis: usize| {
-            let conductivities =
-                conductivities(problem, &grid, &cells, &nodes, axis, &within(1.0 / &problem.medium.density));
+            let line = &grid.lines[axis];
+            let varying = uniform
+                .map_or_else(|| conductivities(problem, &grid, &cells, &nodes, axis, &conductivity), |_| Vec::new());
             grid.by_slot(&nodes, |index, slot| {
+                let conductivity = uniform.unwrap_or_else(|| varying[index]);
                 let area = share(problem, &grid, slot, Some((axis, 0.5)));
-                let is_open = conductivities[index] > 0.0 && !grid.is_on(slot, 2 * axis + 1);
-                is_open.then(|| conductivities[index] * area / grid.lines[axis].spacing.powi(2))
+                let is_open = conductivity > 0.0 && !grid.is_on(slot, 2 * axis + 1);
+                is_open.then(|| conductivity * area / line.spacing.powi(2))
             })
         };
         let mut conductances: Vec<Array1<f64>> = axes.iter().map(|&axis| conductances(axis)).collect();
-        let wall_areas =
-            problem.wall.as_ref().filter(|_| !fixed_wall).map(|_| wall_areas(problem, &grid, &cells, &nodes));
-        // A sliver too small for the samples to find still has its share of the wall.
-        let least = 1e-6 * crate::norms::peak(&compliances);
-        wall_areas
-            .iter()
-            .flatten()
-            .for_each(|&(slot, _)| mass[slot] = f64::max(mass[slot], least * share(problem, &grid, slot, None)));
         let is_cut = cells.is_cut;
 
-        let slots: Vec<usize> = nodes.into_iter().filter(|&slot| mass[slot] > 0.0).collect();
+        let mut slots = nodes;
+        if slots.par_iter().any(|&slot| mass[slot] == 0.0) {
+            slots.retain(|&slot| mass[slot] > 0.0);
+        }
         let (couplings, spring) = (Array2::default((0, 0)), Array1::zeros(grid.size));
         let mut stencil = Self {
             problem,
@@ -132,6 +142,7 @@ impl<'a> Stencil<'a> {
     }
 
     /// The slot that holds the node `nodes` away along `axis`, across a periodic face if need be.
+    #[inline]
     pub fn wrapped(&self, slot: usize, axis: usize, nodes: isize) -> usize {
         let line = &self.grid.lines[axis];
         let around = |node: isize| (node + nodes).rem_euclid(line.cells as isize) - node;
@@ -145,15 +156,22 @@ impl<'a> Stencil<'a> {
             let open = self.mass[self.wrapped(slot, axis, side)] > 0.0;
             if open { conductances[axis][self.wrapped(slot, axis, side.min(0))] } else { 0.0 }
         };
-        let least = |slot: usize| links.iter().map(|link| conductance(slot, link)).sum::<f64>() / (STIFFEST * plain);
-        let mass = self.grid.by_slot(&self.slots, |_, slot| Some(self.mass[slot].max(least(slot))));
+        let rows: Vec<usize> = links.iter().map(|link| self.neighbour(link.0, link.1)).collect();
         let mut couplings = Array2::zeros((links.len() * self.grid.reach, self.grid.size));
-        for link in &links {
-            let row = couplings.row_mut(self.neighbour(link.0, link.1)).into_slice().expect("the rows are contiguous");
-            let live = row.par_iter_mut().enumerate().filter(|(slot, _)| mass[*slot] > 0.0);
-            live.for_each(|(slot, coupling)| *coupling = conductance(slot, link) / mass[slot]);
-        }
-        (self.mass, self.couplings) = (mass, couplings);
+        let couple_block = |(first, mut block): (usize, ArrayViewMut2<f64>)| {
+            let mut slivers = Vec::new();
+            let mut own = vec![0.0; links.len()];
+            for slot in (first..first + block.ncols()).filter(|&slot| self.mass[slot] > 0.0) {
+                own.iter_mut().zip(&links).for_each(|(own, link)| *own = conductance(slot, link));
+                let mass = self.mass[slot].max(own.iter().sum::<f64>() / (STIFFEST * plain));
+                rows.iter().zip(&own).for_each(|(&row, conductance)| block[[row, slot - first]] = conductance / mass);
+                slivers.extend((mass > self.mass[slot]).then_some((slot, mass)));
+            }
+            slivers
+        };
+        let slivers: Vec<(usize, f64)> = blocks(&mut couplings).flat_map_iter(couple_block).collect();
+        slivers.into_iter().for_each(|(slot, mass)| self.mass[slot] = mass);
+        self.couplings = couplings;
     }
 
     /// By Gershgorin's theorem no mode is faster than √(Σ coupling + Σ |coupling|), and leapfrog is stable while ω·dt ≤ 2.
@@ -172,19 +190,24 @@ impl<'a> Stencil<'a> {
     }
 }
 
+/// The couplings of neighbouring slots, a block for a thread, each with its first slot.
+pub fn blocks(couplings: &mut Array2<f64>) -> impl ParallelIterator<Item = (usize, ArrayViewMut2<'_, f64>)> {
+    let blocks: Vec<_> = (0..).step_by(BLOCK).zip(couplings.axis_chunks_iter_mut(Axis(1), BLOCK)).collect();
+    blocks.into_par_iter()
+}
+
 /// The volume of a node's cell as a share of a whole one, times its mean radius about any axis of symmetry.
 /// With `section` = (axis, offset), the same for the cross-section that many cells along that axis.
 pub fn share(problem: &Problem, grid: &Grid, slot: usize, section: Option<(usize, f64)>) -> f64 {
+    let nodes = grid.nodes(slot);
     let along = |axis: usize| {
-        let (line, node) = (&grid.lines[axis], grid.node(slot, axis));
+        let (line, node) = (&grid.lines[axis], nodes[axis]);
         let inward = if line.periodic { 0.0 } else { f64::from(node == 0) - f64::from(node == line.cells as isize) };
         let (width, offset) = section
             .filter(|section| section.0 == axis)
             .map_or((1.0 - 0.5 * inward.abs(), 0.25 * inward), |(_, offset)| (1.0, offset));
-        let radius = || {
-            problem.frame.origin[0] / problem.frame.length
-                + grid.lines[0].coordinate(grid.node(slot, 0) as f64 + offset)
-        };
+        let radius =
+            || problem.frame.origin[0] / problem.frame.length + grid.lines[0].coordinate(nodes[0] as f64 + offset);
         width * if axis == 0 && problem.radius.is_some() { radius() } else { 1.0 }
     };
     (0..grid.lines.len()).map(along).product()
