@@ -9,6 +9,8 @@ use super::{Interval, Point, Relief, Sides};
 const NARROW: f64 = 1.0 / 32.0;
 /// A flank is steep if this share of the height is rough there. The samples beside a pole see little of its height.
 const STEEP: f64 = 0.01;
+/// A chord that is this many times as long a few widths away only grazes a larger body.
+const GRAZING: f64 = 10.0;
 const MAX_DETAILS: usize = 256;
 /// The most places in a box that are measured up; the steepest come first.
 const MAX_SEEDS: usize = 256;
@@ -120,13 +122,18 @@ impl Relief {
             detail.narrow_axes().next()?;
         }
         let across = detail.narrowest_axis();
-        let drifts = |axis: usize, step: f64| {
+        let others = self.axes.iter().filter(|&&axis| axis != across);
+        let beside = |(axis, step): (usize, f64)| {
             let mut aside = detail.centre;
             aside[axis] += step * detail.width();
-            let pulse = self.sides[axis].holds(aside[axis]).then(|| self.pulse_near(aside, across, 6.0)).flatten();
-            pulse.is_some_and(|pulse| (pulse.span.at(0.5) - detail.centre[across]).abs() > 0.1 * detail.width())
+            self.sides[axis].holds(aside[axis]).then(|| self.pulse_near(aside, across, 6.0)).flatten()
         };
-        let is_oblique = self.axes.iter().any(|&axis| axis != across && (drifts(axis, -4.0) || drifts(axis, 4.0)));
+        let neighbours: Vec<Pulse> = others.flat_map(|&axis| [(axis, -4.0), (axis, 4.0)]).filter_map(beside).collect();
+        if neighbours.iter().any(|pulse| pulse.span.width() > GRAZING * detail.width()) {
+            return None;
+        }
+        let drifts = |pulse: &Pulse| (pulse.span.at(0.5) - detail.centre[across]).abs() > 0.1 * detail.width();
+        let is_oblique = neighbours.iter().any(drifts);
         Some(Detail { is_oblique, ..detail })
     }
 
