@@ -105,9 +105,9 @@ impl Emitters {
         let is_uniform = formulas.medium.iter().all(|property| property.as_constant().is_some());
         let holds = |index: &usize| {
             let (shape, origin) = (self.fields[*index].shape, &self.origins[*index]);
-            // A plane wave solves the equation only in the medium that it came through.
-            let suits = is_uniform || !matches!(shape, Shape::Wave { .. });
-            is_near(shape) && suits && Material::at(&formulas.medium, origin.place).is_like(&origin.material)
+            // A graded medium may be that of a plane wave in all but name. The equation cancels any difference.
+            let suits_any = !is_uniform && matches!(shape, Shape::Wave { .. });
+            is_near(shape) && (suits_any || Material::at(&formulas.medium, origin.place).is_like(&origin.material))
         };
         (0..self.fields.len()).filter(holds).collect()
     }

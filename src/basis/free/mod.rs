@@ -67,7 +67,8 @@ impl FreeField {
             }
             Shape::Wave { direction, origin } => {
                 let distance: c64 = SPACE.map(|axis| direction[axis] * (position[axis] - origin[axis])).iter().sum();
-                let value = (c64::I * k * distance).exp();
+                // In the layer that it comes through it cancels out of every row, and would only overflow.
+                let value = (c64::I * k * c64::new(distance.re, distance.im.max(0.0))).exp();
                 [value, c64::I * k * along(direction) * value]
             }
             Shape::Bowl(cap) => {
