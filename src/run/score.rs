@@ -178,9 +178,11 @@ impl<'a> Judge<'a> {
             |share: f64| Reference::within(self.problem, typed, LEAST_ALLOWANCE.max(share * spent)).transpose();
         if let Some(reference) = ALLOWANCES.into_iter().find_map(within).transpose()? {
             observer(Event::Task("scoring against the leapfrog solver"));
-            let leapfrog = self.leapfrog(&reference, points, training.backing.is_some())?;
-            if training.backing.is_none() || typed.cells.is_some() || leapfrog.decides(found) {
-                return Ok(leapfrog);
+            let leapfrog = self.leapfrog(&reference, points, training.backing.is_some());
+            // A steady field can exist where steps in time blow up, as over a robin face that carries a surface wave.
+            let decides = leapfrog.as_ref().is_ok_and(|leapfrog| leapfrog.decides(found));
+            if training.backing.is_none() || typed.cells.is_some() || decides {
+                return leapfrog;
             }
         }
         observer(Event::Task("scoring against a finer solve"));

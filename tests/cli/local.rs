@@ -49,7 +49,8 @@ fn a_stored_run_predicts_the_exact_field_and_damage_is_named() {
 fn the_verdict_names_its_check() {
     let desk = desk();
     let wide = "--set domain.x=[0,60] --set domain.y=[0,12]";
-    for (options, check) in [("", "leapfrog"), (wide, "finer_solve")] {
+    let unstable_in_time = "--set boundary.y_min={type='robin',a=-10,b=1}";
+    for (options, check) in [("", "leapfrog"), (wide, "finer_solve"), (unstable_in_time, "finer_solve")] {
         let summary = desk.json(&format!("train floor.toml {options}"));
         assert_eq!(summary["reference"], check);
         assert!(summary["estimated_error"].as_f64().unwrap() < 5e-5, "{summary}");
