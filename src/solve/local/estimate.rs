@@ -7,7 +7,7 @@
 use faer::c64;
 use serde::{Deserialize, Serialize};
 
-use super::fit::{Fitted, SHIFT};
+use super::fit::{Fitted, shift};
 use super::share;
 use crate::assemble::local::{Element, Mesh};
 use crate::linalg::Factors;
@@ -61,11 +61,12 @@ fn shrinkage(element: &Element, misfit: f64, traces: &[c64]) -> Vec<c64> {
         varying.push(traces[trace.unknowns.start] - mean * trace.constant);
         varying.extend(&traces[trace.unknowns.clone()][1..]);
     }
-    let shift = share(misfit, misfit + varying.iter().map(c64::norm_sqr).sum::<f64>());
+    let of_rounding = shift(element);
+    let of_misfit = share(misfit, misfit + varying.iter().map(c64::norm_sqr).sum::<f64>());
     varying
         .iter()
         .zip(major_unknowns(element))
-        .map(|(varying, unknown)| element.weight * (shift * varying + SHIFT * traces[unknown]))
+        .map(|(varying, unknown)| element.weight * (of_misfit * varying + of_rounding * traces[unknown]))
         .collect()
 }
 

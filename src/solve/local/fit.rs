@@ -13,11 +13,11 @@ use crate::formula::Point;
 use crate::linalg::Underdetermined;
 use crate::linalg::dense::{RidgeQr, multiply};
 
-/// Added to each box's diagonal, which is otherwise definite only to rounding.
-pub const SHIFT: f64 = 1e-12;
 /// The net flux that a box's residuals add counts this many times. However small the box, that flux acts as a point source
-/// and reaches everywhere. A larger factor would need a larger shift.
+/// and reaches everywhere. A larger factor would need a larger `shift`.
 const CONSERVATION: f64 = 30.0;
+/// Each unknown of a box adds about one rounding to its matrix, and its factorisation adds these.
+const LEAST_ROUNDINGS: usize = 30;
 
 /// The solutions of the equation in every part, at one frequency.
 pub struct Spaces {
@@ -119,6 +119,12 @@ fn modes(element: &Element) -> Mat<c64> {
     modes
 }
 
+/// The share of MᴴM's diagonal that is added to a box's matrix, which is otherwise definite only to rounding. Any more would
+/// damp what barely shows on the faces, such as a bubble's breathing.
+pub fn shift(element: &Element) -> f64 {
+    f64::EPSILON * element.unknowns().count().max(LEAST_ROUNDINGS) as f64
+}
+
 /// Stretches `rows` along the direction `leak`.
 fn conserve(rows: &mut Mat<c64>, leak: &[f64]) {
     let gain = CONSERVATION - 1.0;
@@ -162,10 +168,12 @@ impl Fit {
         let mut matrix = conserved_gram(&modes, &leak);
         conserve(&mut stacked, &leak);
         conserve(&mut modes, &leak);
-        let qr = RidgeQr::new(stacked, ridge);
+        // An uncut box has no sliver. If it is thin, its slopes make some columns so long that a ridge would swamp the rest.
+        let qr = RidgeQr::new(stacked, if element.is_cut { ridge } else { f64::EPSILON });
         let response = qr.reduce(modes.as_ref()).0;
+        let raised = 1.0 + shift(element);
+        (0..matrix.nrows()).for_each(|index| matrix[(index, index)] *= raised);
         matrix -= multiply(response.adjoint(), response.as_ref());
-        (0..matrix.nrows()).for_each(|index| matrix[(index, index)] += SHIFT);
         matrix *= faer::Scale(c64::from(element.weight));
 
         let targets_of = |&member: &usize| {
