@@ -90,8 +90,8 @@ impl Adviser<'_> {
         those_that_apply([
             (stop == Some(Stop::Budget), "Growth spent its budget: raise [auto] effort, or shrink the domain."),
             (
-                self.method.is_none() && self.problem.frame.is_steady && stop == Some(Stop::Stalled),
-                "If the domain is closed, it may be at a resonance: add damping, or change the frequency.",
+                self.method.is_none() && self.problem.frame.is_steady && stop != Some(Stop::Budget),
+                "A room or a bubble may be near a resonance, or a duct at the cut-off of a mode: add damping, or change the frequency.",
             ),
             (is_loose, "Growth stopped at your [auto] tolerance: lower it."),
             ([self.summary.initial, self.summary.boundary].contains(&Enforcement::Hard), "Try soft constraints."),

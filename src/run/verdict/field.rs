@@ -19,10 +19,10 @@ pub fn findings(score: &Score, adviser: &Adviser) -> Vec<Finding> {
         (Check::Estimate, _) => {
             "No second solution fits in memory, so this verdict rests on the estimate alone.".to_owned()
         }
-        (_, Some(bound)) => format!(
+        (_, Some(bound)) if !is_large(bound) => format!(
             "The error is below {bound:.1e} (relative L2): the field is closer to {other} than that reference's own error, {own:.1e}."
         ),
-        (_, None) => {
+        _ => {
             format!("The field is {error:.1e} (relative L2) from {other}, whose own error is about {own:.1e}.")
         }
     })];

@@ -98,7 +98,7 @@ impl LocalTrainer<'_> {
             let truncation = share(survey.truncation(), survey.size([0.0, 1.0]));
             let top = short(frequencies.highest().re / TAU / problem.frame.duration);
             self.tell(&format!(
-                "{} frequencies, up to {top}: about {:.1e} of the field lies beyond",
+                "{} frequencies, of which the highest is {top}: about {:.1e} of the field lies beyond",
                 errors.len(),
                 truncation.min(1.0)
             ));
