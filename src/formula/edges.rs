@@ -28,6 +28,13 @@ impl Formula {
         selections.map(|f| f.0.arguments[0].clone()).filter(|gate| varies(gate) && seen.insert(gate.0.id)).collect()
     }
 
+    /// Whether it jumps in space by `floor`, which has no gate.
+    pub fn has_floor(&self) -> bool {
+        let roots = [self.sketch()];
+        let varying = Self::walk(&roots, |formula| formula.depends_on_any(&super::SPACE));
+        varying.iter().any(|formula| formula.0.op == Op::Call(super::Function::Floor))
+    }
+
     /// The points where this formula turns positive or stops being so, on the lines from `starts` along `axis`.
     /// They come line by line, each with the number of its line.
     pub fn crossings(&self, starts: &[Point], axis: usize, length: f64, scan: Scan) -> Vec<(usize, Point)> {

@@ -8,6 +8,7 @@ mod interval;
 mod operators;
 mod parse;
 mod program;
+mod ramps;
 mod relief;
 mod roughness;
 #[cfg(test)]

@@ -8,7 +8,9 @@ use rayon::prelude::*;
 use super::data::narrows_of_data;
 use super::emitter::Emitter;
 use super::reader::{Reader, SURVEY};
-use super::{Boundary, Face, Filled, Frame, Place, Problem, Role, Scope, Spectrum, Surface, Wall, interfaces, short};
+use super::{
+    Boundary, Face, Filled, Frame, Place, Problem, Ramp, Role, Scope, Spectrum, Surface, Wall, interfaces, short,
+};
 use crate::config::Settings;
 use crate::config::points::Axis;
 use crate::config::schema::{self, FaceKind, Value};
@@ -78,6 +80,7 @@ impl Problem {
         let (interfaces, of_medium) = rayon::join(|| interfaces::find(&problem), || problem.narrows_of_medium());
         problem.interfaces = interfaces?;
         problem.refuse_poles(&of_medium)?;
+        problem.medium.ramps.extend(Ramp::of_density(&problem));
         problem.narrows = [of_medium, narrows_of_data(&data)].concat();
         for (face, opening) in problem.faces.iter_mut().zip(openings) {
             face.echoes = opening.echoes;

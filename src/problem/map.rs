@@ -3,7 +3,7 @@
 use ndarray::{Axis, concatenate};
 
 use super::reader::Reader;
-use super::short;
+use super::{Medium, Nodes, Ramp, short};
 use crate::config::points;
 use crate::config::schema::Value;
 use crate::config::units::Dimension;
@@ -15,8 +15,8 @@ const MAX_FILE_BYTES: u64 = 256 << 20;
 
 impl Reader<'_> {
     /// Catmull-Rom interpolation, which passes through the entries and has a continuous slope, but never beyond the
-    /// entries at the corners of its cell: it would ring at a step. Lowers `finest` to the map's spacing.
-    pub(super) fn map(&self, key: &str, value: &Value, dimension: Dimension, finest: &mut [f64; 3]) -> Result<Formula> {
+    /// entries at the corners of its cell: it would ring at a step. Tells the `medium` of its spacing and its ramps.
+    pub(super) fn map(&self, key: &str, value: &Value, dimension: Dimension, medium: &mut Medium) -> Result<Formula> {
         let name = value.as_table().filter(|table| table.len() == 1).and_then(|table| table.get("file")?.as_str());
         let name = name.ok_or_else(|| Error::setting(key, "write a number, a formula, or { file = \"map.npy\" }"))?;
         let refuse = |problem: String| Error::setting(key, format!("{name}: {problem}"));
@@ -36,9 +36,12 @@ impl Reader<'_> {
                 axes[0].name
             )));
         }
+        let mut nodes = [Nodes::default(); 3];
         for (axis, count) in axes.iter().zip(&shape) {
-            finest[axis.index] =
-                finest[axis.index].min((axis.high - axis.low) / self.frame.length / (count - 1) as f64);
+            let [first, last] = self.frame.view(axis.index);
+            let spacing = (last - first) / (count - 1) as f64;
+            nodes[axis.index] = Nodes { first, spacing };
+            medium.map_spacing[axis.index] = medium.map_spacing[axis.index].min(spacing);
         }
         let least = if [Dimension::SPEED, Dimension::DENSITY].contains(&dimension) { 1e-100 } else { 0.0 };
         if let Some((index, entry)) = array.indexed_iter().find(|(_, entry)| !(least..1e100).contains(*entry)) {
@@ -59,6 +62,14 @@ impl Reader<'_> {
             array = concatenate(axis, &[beyond(0, 1).view(), array.view(), beyond(last, last - 1).view()])
                 .expect("the shapes agree");
         }
+        // The equation holds the density's slope, which jumps at both ends of a step.
+        let is_density = dimension == Dimension::DENSITY;
+        let ramps = Ramp::of_map(&array, nodes, is_density);
+        if is_density && !ramps.is_empty() {
+            medium.density_nodes = Some(nodes);
+        }
+        medium.ramps.extend(ramps);
+
         let inner = |s: &Formula| 1.0 + s * s * (1.5 * s - 2.5);
         let catmull_rom = |s: &Formula, r: &Formula| [-0.5 * s * r * r, inner(s), inner(r), -0.5 * r * s * s];
         let sides = axes.iter().zip(self.coordinates.iter().cloned()).zip(shape);

@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use super::reader::{Reader, SURVEY};
-use super::{Frame, Place, PowerLaw, Problem, Term};
+use super::{Frame, Nodes, Place, PowerLaw, Problem, Ramp, Term};
 use crate::config::schema::{Region, Value};
 use crate::config::units::Dimension;
 use crate::error::{Error, Result, require};
@@ -23,6 +23,12 @@ pub struct Medium {
     pub power_law: Option<PowerLaw>,
     /// Along each axis, the finest spacing of any map; infinite without one.
     pub map_spacing: [f64; 3],
+    /// Those of every map, and of the density's formula.
+    pub ramps: Vec<Ramp>,
+    /// Those of a map of the density that has ramps.
+    pub density_nodes: Option<[Nodes; 3]>,
+    /// Whether the density jumps by `floor`. That is no interface and has no slope, so it leaves no residual.
+    pub hides_density_jumps: bool,
 }
 
 impl Default for Medium {
@@ -34,6 +40,9 @@ impl Default for Medium {
             damping: Formula::default(),
             power_law: None,
             map_spacing: [f64::INFINITY; 3],
+            ramps: Vec::new(),
+            density_nodes: None,
+            hides_density_jumps: false,
         }
     }
 }
@@ -247,9 +256,11 @@ impl Reader<'_> {
         place: &Formula,
     ) -> Result<Formula> {
         let formula = if value.is_table() {
-            self.map(key, value, dimension, &mut problem.medium.map_spacing)?
+            self.map(key, value, dimension, &mut problem.medium)?
         } else {
-            self.frame.nudged(self.scope.formula(key, value, Some(dimension))?, &SPACE)
+            let typed = self.scope.formula(key, value, Some(dimension))?;
+            problem.medium.hides_density_jumps |= dimension == Dimension::DENSITY && typed.has_floor();
+            self.frame.nudged(typed, &SPACE)
         };
         require(!formula.depends_on(TIME), key, "the medium cannot change with time; remove `t`")?;
         let (least, remedy) = if [Dimension::SPEED, Dimension::DENSITY].contains(&dimension) {

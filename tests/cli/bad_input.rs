@@ -70,6 +70,7 @@ fn faults_in_overrides_name_the_override() {
         ),
         ("--set domain.y=[0,1] --set initial.u=sin(800*x)*sin(800*y)", "too large for the automatic method"),
         ("--set domain.y=[0,1] --set domain.inside=x<y", "must pass through 0 at the wall"),
+        ("--set auto.method=local --set medium.density=1+floor(1.5*x)", "cannot see where `floor` jumps"),
         ("--set domain.r=[0,1]", "remove x and y"),
         ("--set medium.region.0.where=x>0.5 --set medium.region.0.density=2", "[medium] needs one too"),
         ("--set medium.speed={file='none.npy'}", "medium.speed: none.npy: cannot read it"),

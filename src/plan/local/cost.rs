@@ -4,7 +4,7 @@ use super::{Grid, LocalMethod, Resolution};
 use crate::basis::local::Frequencies;
 use crate::error::{Result, require};
 use crate::plan::Cost;
-use crate::problem::Problem;
+use crate::problem::{Problem, Ramp};
 
 /// By dimension, the operations that refinement may always spend at an effort of 1. Two cores do 5e10 in a second.
 const BUDGETS: [f64; 3] = [4e11, 1.5e12, 3e12];
@@ -45,6 +45,20 @@ impl LocalMethod {
     }
 
     pub fn check_limits(&self, problem: &Problem) -> Result<()> {
+        let medium = &problem.stated().medium;
+        let remedy = "write each jump as a comparison, such as `(x > 0.5)`, or use `pinnwave fdm`";
+        require(
+            !medium.hides_density_jumps,
+            "medium.density",
+            format!("the network cannot see where `floor` jumps; {remedy}"),
+        )?;
+        let remedy = "smooth them, write them as regions or comparisons, or use `pinnwave fdm`";
+        require(
+            medium.ramps.len() < Ramp::MOST,
+            "medium",
+            format!("has too many steep steps for the automatic method; {remedy}"),
+        )?;
+
         let needs = self.cost(problem);
         let allowed = Cost { operations: MOST_OPERATIONS * self.effort.max(1.0), bytes: self.budget(problem).bytes };
         let sides: Vec<String> = (0..problem.dimensions).map(|axis| format!("{:.1}", problem.cycles(axis))).collect();
@@ -61,7 +75,7 @@ fn cost_of_one(problem: &Problem, grid: &Grid, frequencies: &Frequencies, resolu
     let dimensions = problem.dimensions as i32;
     let mut counts = grid.slabs(frequencies, resolution).map(|slabs| slabs.len() as f64);
     counts.sort_by(f64::total_cmp);
-    let boxes: f64 = counts.iter().product();
+    let boxes = counts.iter().product::<f64>().max(problem.medium.ramps.len() as f64);
     let features = (resolution.sines(resolution.phase).count as f64).powi(dimensions);
     let unknowns = 2.0 * (resolution.modes(resolution.phase).count as f64).powi(dimensions - 1);
 

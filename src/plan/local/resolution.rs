@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::LocalMethod;
 use crate::basis::local::Sines;
 use crate::formula::{Formula, Interval, Point, Program, SPACE, TIME};
-use crate::problem::{Narrow, Problem, Role, Surface};
+use crate::problem::{Narrow, Problem, Ramp, Role, Surface};
 use crate::simd::dot;
 
 /// The digits that the boxes get beyond those asked of the field, whose error is that of many boxes together.
@@ -70,6 +70,7 @@ impl LocalMethod {
     pub fn resolution(&self, problem: &Problem, accuracy: f64) -> Resolution {
         let mut limits: Vec<SizeLimit> =
             problem.narrows.iter().filter_map(|narrow| at_narrow(problem, narrow)).collect();
+        limits.extend(problem.medium.ramps.iter().map(at_ramp));
         if problem.dimensions > 1 {
             limits.extend(problem.surfaces().flat_map(at_bends));
             limits.extend(problem.surfaces().flat_map(|surface| at_points_near(problem, surface)));
@@ -122,6 +123,14 @@ fn at_narrow(problem: &Problem, Narrow { detail, role, .. }: &Narrow) -> Option<
     let region = SPACE.map(|axis| if is_narrow(axis) { at(axis) } else { Interval(f64::MIN, f64::MAX) });
     let sizes = SPACE.map(|axis| WIDTHS * detail.widths[axis]);
     (narrow_axes > 0 && !is_layer && !is_narrow(TIME)).then_some(SizeLimit { region, sizes })
+}
+
+fn at_ramp(&Ramp { block, axis }: &Ramp) -> SizeLimit {
+    let mut limit = SizeLimit { region: block, sizes: [f64::MAX; 3] };
+    limit.region[axis] = Interval(block[axis].at(0.5), block[axis].at(0.5));
+    // A box of just that size must not be split by rounding.
+    limit.sizes[axis] = block[axis].width() + SizeLimit::SMALLEST;
+    limit
 }
 
 fn at_bends(surface: &Surface) -> Vec<SizeLimit> {

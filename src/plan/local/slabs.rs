@@ -11,8 +11,8 @@ use faer::c64;
 use super::{Resolution, SizeLimit};
 use crate::basis::local::Frequencies;
 use crate::formula::{Formula, Interval, LEAN, Point, SPACE, Scan, TIME};
-use crate::norms::{median, peak};
-use crate::problem::{Boundary, Place, Problem};
+use crate::norms::median;
+use crate::problem::{Boundary, Face, Nodes, Place, Problem};
 
 /// A box holds a source's free field if it is nearer to it than this share of its own size.
 pub const NEAR: f64 = 0.6;
@@ -24,8 +24,8 @@ const FIRST_SLICE: f64 = 10.0;
 const GROWTH: f64 = 3.5;
 /// Waves are taken to meet a face at up to the angle with this cosine, besides those that graze it.
 const OBLIQUE: f64 = 0.6;
-/// Between two walls a wave can run to and fro along the face, as if that were this many times as long.
-const DUCT: f64 = 100.0;
+/// In a duct a mode near its cut-off leaves with any cosine. This one is within 5e-7 of that frequency.
+const CUT_OFF: f64 = 1e-3;
 const SURVEY: usize = 2048;
 
 #[derive(Clone, Copy)]
@@ -60,8 +60,14 @@ impl Slab {
         self.stretch != c64::ONE
     }
 
-    pub fn halves(&self) -> [Self; 2] {
-        self.span.halves().map(|span| Self { span, start: self.coordinate(span.0), ..*self })
+    /// They meet at one of the `nodes`, if any lies within.
+    pub fn halves(&self, nodes: Option<Nodes>) -> [Self; 2] {
+        let Interval(low, high) = self.span;
+        let middle = self.span.at(0.5);
+        let is_within = |node: &f64| (low + SizeLimit::SMALLEST..high - SizeLimit::SMALLEST).contains(node);
+        let node = nodes.filter(|_| self.source_line.is_none()).map(|nodes| nodes.nearest(middle)).filter(is_within);
+        let cut = node.unwrap_or(middle);
+        [Interval(low, cut), Interval(cut, high)].map(|span| Self { span, start: self.coordinate(span.0), ..*self })
     }
 
     /// Where its formulas are read. An edge that lies on one of its ends does not count as within it.
@@ -116,7 +122,13 @@ impl<'a> Grid<'a> {
             let whole = Interval(ends[0], ends[1]);
             let phase = 0.5 * frequencies.highest().norm() / speed * whole.width();
             let count = (phase / resolution.phase - 1e-9).ceil().max(fewest) as usize;
-            let line = move |index: usize| if index == count { whole.1 } else { whole.at(index as f64 / count as f64) };
+            let nodes = self.problem.medium.density_nodes.map(|nodes| nodes[axis]);
+            // A face moves to a node of the density's map by less than half a slab, so the faces keep their order.
+            let nodes = nodes.filter(|nodes| nodes.spacing < 0.9 * whole.width() / count as f64);
+            let line = move |index: usize| match whole.at(index as f64 / count as f64) {
+                _ if index == count => whole.1,
+                even => nodes.filter(|_| index > 0).map_or(even, |nodes| nodes.nearest(even)),
+            };
             (0..count).map(move |index| Slab::real(Interval(line(index), line(index + 1)), None))
         };
         self.edges[axis].windows(2).zip(&self.speeds[axis]).flat_map(divide).collect()
@@ -166,7 +178,7 @@ impl<'a> Grid<'a> {
 
         // An echo has crossed twice. One that grazes a face of length L loses only about 4·(Im kD)²/kL nepers.
         let nepers = LN_10 * resolution.digits;
-        let cosine = if problem.dimensions == 1 { 1.0 } else { OBLIQUE };
+        let cosine = self.least_cosine(index, frequencies);
         let grazing = (0.25 * nepers * lowest.norm() * self.length_along(index)).sqrt();
         let depth = grazing.max(0.5 * nepers / cosine) / (lowest * c64::cis(angle)).im;
 
@@ -176,16 +188,27 @@ impl<'a> Grid<'a> {
         (c64::cis(angle), (0..count).map(|slice| first * GROWTH.powi(slice)).collect())
     }
 
+    fn axes_along(&self, face: usize) -> impl Iterator<Item = usize> {
+        (0..self.problem.dimensions).filter(move |axis| *axis != face / 2)
+    }
+
+    /// That of the angle at which a wave can meet a face, without grazing it.
+    fn least_cosine(&self, face: usize, frequencies: &Frequencies) -> f64 {
+        let is_open = |face: &Face| matches!(face.boundary, Boundary::Absorbing);
+        let is_duct = self.axes_along(face).any(|axis| !self.problem.faces[2 * axis..][..2].iter().any(is_open));
+        // At ω + iσ, no mode's wavenumber along the duct is below √(2σω)/c.
+        let damped = (2.0 * frequencies.decay / frequencies.at(0).norm()).sqrt();
+        match self.problem.dimensions {
+            1 => 1.0,
+            _ if is_duct => damped.clamp(CUT_OFF, OBLIQUE),
+            _ => OBLIQUE,
+        }
+    }
+
     /// How far a wave can run along a face.
-    fn length_along(&self, index: usize) -> f64 {
-        let problem = self.problem;
-        let length = |axis: usize| {
-            let [low, high] = problem.frame.view(axis);
-            let is_open =
-                problem.faces[2 * axis..][..2].iter().any(|face| matches!(face.boundary, Boundary::Absorbing));
-            (high - low) * if is_open { 1.0 } else { DUCT }
-        };
-        peak(&(0..problem.dimensions).filter(|axis| *axis != index / 2).map(length).collect::<Vec<f64>>())
+    fn length_along(&self, face: usize) -> f64 {
+        let sides = self.axes_along(face).map(|axis| self.problem.frame.view(axis));
+        sides.map(|[low, high]| high - low).fold(0.0, f64::max)
     }
 }
 

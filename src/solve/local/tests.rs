@@ -94,6 +94,51 @@ fn a_plane_wave_is_scattered_by_a_disc_as_the_series_says() {
 }
 
 #[test]
+fn a_plane_wave_enters_a_graded_medium() {
+    // With ρc constant, it crosses unchanged.
+    let slowness = "(1 + 0.5/cosh(4*x)^2)";
+    let medium = format!("medium={{speed='1/{slowness}', density='{slowness}'}}");
+    for sides in ["boundary={default='absorbing', y_min='neumann', y_max='neumann'}", OPEN] {
+        let settings = ["domain={x=[-4, 1], y=[0, 1], frequency=1}", &medium, "source=[{direction=[1, 0]}]", sides];
+        assert_formula(&settings, "cos(2*pi*(t - x - (1 + tanh(4*x))/8))", 1e-4);
+    }
+}
+
+#[test]
+fn a_step_in_a_map_reflects_though_it_falls_between_the_points_of_a_box() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("step.npy");
+    // The cell of the step runs from 2.3 to 2.301, so it acts as an interface in its middle, to within k times that.
+    let entries = ndarray::Array2::from_shape_fn((4001, 2), |(node, _)| if node > 2300 { 3.0 } else { 1.0 });
+    ndarray_npy::write_npy(&file, &entries).unwrap();
+    let density = format!("medium.density={{file='{}'}}", file.display());
+    let faces = "boundary={default='neumann', x_min='absorbing', x_max='absorbing'}";
+    let (problem, trained) =
+        solve(&["domain={x=[0, 4], y=[0, 0.8], frequency=1}", &density, "source=[{direction=[1, 0]}]", faces]);
+    let exact = |[x, _, _, t]: &Point| {
+        let echo = if *x < 2.3 { TAU * (4.601 - x - t) } else { TAU * (x - t) };
+        (TAU * (x - t)).cos() + 0.5 * echo.cos()
+    };
+    let points = probes(&problem);
+    let error = relative_l2(&trained.model.predict(&points), &points.iter().map(exact).collect::<Vec<f64>>());
+    assert!(error < 2e-3, "{error:e}");
+}
+
+#[test]
+fn a_steep_ramp_of_the_density_reflects_as_an_interface_does() {
+    let echo = "cos(2*pi*(x - t)) + 0.5*cos(2*pi*((x < 2.3)*(4.6 - x) + (x >= 2.3)*x - t))";
+    let ramp = ["source=[{direction=[1]}]", "domain={x=[0, 4], frequency=1}", OPEN];
+    for density in ["2 + tanh((x - 2.3)/1e-5)", "2 + erf((x - 2.3)/1e-5)"] {
+        let density = format!("medium.density={density}");
+        let (problem, trained) = solve(&[&ramp[..], &[&density]].concat());
+        let points = probes(&problem);
+        let exact = (field(&problem, echo) * problem.frame.amplitude).values(&problem.frame.to_points(&points));
+        let error = relative_l2(&trained.model.predict(&points), &exact);
+        assert!(error < 1e-4, "{density}: {error:e}");
+    }
+}
+
+#[test]
 fn a_point_has_its_images_however_near_the_faces_it_lies() {
     for [x, y] in [[1.3, 0.8], [0.0, 1.0], [1e-4, 2e-3], [0.4, 3.0]] {
         let source = format!("source=[{{position=[{x}, {y}]}}]");
@@ -148,6 +193,17 @@ fn a_row_of_points_sends_out_its_modes() {
         let points: Vec<Point> =
             (0..40).map(|i| [1.1 + 0.045 * f64::from(i), 0.0175 * f64::from(i), 0.0, 0.0]).collect();
         assert_close(&trained, &points, &points.iter().map(exact).collect::<Vec<f64>>(), 1e-4);
+    }
+}
+
+#[test]
+fn a_mode_near_its_cut_off_leaves_a_duct_without_an_echo() {
+    let faces = "boundary={default='neumann', x_min={type='dirichlet', value='cos(pi*y/w)'}, x_max='absorbing'}";
+    for width in [0.499, 0.499_99, 0.500_01, 0.501] {
+        let along = c64::from(TAU * TAU - (PI / width).powi(2)).sqrt();
+        let exact = |point: &Point| (c64::I * along * point[0]).exp() * (PI * point[1] / width).cos();
+        let settings = [&format!("constants.w={width}"), "domain={x=[0, 2], y=[0, 'w'], frequency=1}", faces];
+        assert_steady(&settings, exact, 1e-4);
     }
 }
 
