@@ -114,7 +114,7 @@ impl Config {
 }
 
 /// `key` is where `value` stands in the file.
-fn deserialize<T: DeserializeOwned>(key: &str, value: Value) -> Result<T> {
+pub fn deserialize<T: DeserializeOwned>(key: &str, value: Value) -> Result<T> {
     serde_path_to_error::deserialize(value).map_err(|error| {
         let inner = error.path().to_string().replace('[', ".").replace(']', "");
         Error::setting(format!("{key}.{inner}").trim_matches('.'), explain(error.inner().message()))

@@ -84,10 +84,12 @@ tables! {
             density: Option<Value>,
             damping: Option<Value>,
             attenuation: Option<Attenuation>,
+            labels: Option<Value>,
             region: Vec<Region>,
         }
         struct Region {
             r#where: Option<Value>,
+            label: Option<Value>,
             speed: Option<Value>,
             density: Option<Value>,
             damping: Option<Value>,
@@ -158,7 +160,11 @@ tables! {
             frequency: Option<Value>,
             cycles: Option<Value>,
             value: Option<Value>,
+            file: Option<String>,
+            cutoff: Option<Value>,
         }
+        #[serde(expecting = "a table such as { file = \"map.npy\" }")]
+        struct Map { file: String, origin: Option<Vec<Value>>, spacing: Option<Value>, interpolation: Option<Interpolation> }
         #[serde(expecting = "a table such as { type = \"piston\", radius = \"5 mm\" }")]
         struct Aperture {
             #[serde(rename = "type")]
@@ -229,7 +235,8 @@ choices! {
     enum Precision { F32, F64 }
     enum Enforcement { Soft, Hard }
     enum FaceKind { Dirichlet, Neumann, Robin, Velocity, Absorbing, Periodic }
-    enum SignalKind { RampedSine, ToneBurst, Ricker, GaussianPulse, Formula }
+    enum SignalKind { RampedSine, ToneBurst, Ricker, GaussianPulse, Formula, Sampled }
+    enum Interpolation { Cubic, Linear, Nearest }
     enum ApertureKind { Piston, Focused, PhasedArray }
     enum Activation { Tanh, Sin, Sigmoid, Swish }
     enum FirstLayer { Wide, Glorot, LightCone }

@@ -5,8 +5,8 @@ use toml::{Table, Value};
 use crate::error::{Result, require};
 
 /// Keys whose value is one of a few words.
-const CHOICES: [&str; 8] =
-    ["type", "optimizer", "activation", "method", "precision", "initial", "boundary", "first_layer"];
+const CHOICES: [&str; 9] =
+    ["type", "interpolation", "optimizer", "activation", "method", "precision", "initial", "boundary", "first_layer"];
 
 pub fn standardize(table: &mut Table) -> Result<()> {
     standardize_table(table, "")

@@ -1,6 +1,7 @@
 //! Reading with a limit, and writing all or nothing.
 
 pub mod array;
+pub mod scan;
 #[cfg(test)]
 pub mod tests;
 

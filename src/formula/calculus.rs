@@ -74,6 +74,10 @@ impl Formula {
         Formula::variable(MAP).select(typical, self)
     }
 
+    pub fn has_map(&self) -> bool {
+        self.depends_on(MAP)
+    }
+
     /// With each map at its typical value.
     pub(super) fn sketch(&self) -> Formula {
         self.substitute(MAP, 1.0)

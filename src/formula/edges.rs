@@ -96,7 +96,10 @@ impl Formula {
         let pruned = match (self.0.op, &self.0.arguments[..]) {
             (_, []) => self.clone(),
             (Op::Select, [gate, ..]) if gate.0.op == Op::Variable(MAP) => self.clone(),
-            (Op::Select, [gate, a, b]) if let Some(open) = is_open(gate) => {
+            (Op::Select, [gate, a, b])
+                if !gate.has_map()
+                    && let Some(open) = is_open(gate) =>
+            {
                 if open { a } else { b }.pruned(is_open, done)
             }
             (op, arguments) => {

@@ -15,6 +15,9 @@ pub fn check(settings: &Settings, problem: &Problem) -> Result<()> {
     if let Some(index) = first(|source| source.bowl.is_some()) {
         return refuse(format!("source.{index}.bowl"), "a bowl");
     }
+    if problem.medium.has_voxels {
+        return refuse("medium".into(), "labels, or a map that is interpolated by \"nearest\"");
+    }
     if problem.frame.is_steady {
         return check_steady(settings);
     }

@@ -24,6 +24,9 @@ const MAX_CYCLES: f64 = 1e4;
 /// Megahertz that are typed as a bare number make a domain a million times shorter, in wavelengths.
 const MIN_WAVELENGTHS: f64 = 1e-3;
 const MAX_SOURCES: usize = 1000;
+/// A survey sizes the grids and the networks, so so many points must see this share of a map's largest entry.
+const MAP_SURVEY: usize = 1 << 15;
+const SEEN: f64 = 0.05;
 
 impl Problem {
     pub fn new(settings: &Settings) -> Result<Self> {
@@ -254,10 +257,27 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// A formula of t, such as a wave that has yet to arrive, may well be 0 at the start.
-    fn require_some_start(&self, problem: &Problem, key: &str, value: &Option<Value>) -> Result<()> {
-        let formula = value.as_ref().map(|value| self.scope.formula(key, value, None)).transpose()?;
-        formula.filter(|formula| !formula.depends_on(TIME)).map_or(Ok(()), |f| self.require_somewhere(problem, key, &f))
+    /// One half of the initial state. A formula of t, such as a wave that has yet to arrive, may well be 0 at the start.
+    fn start(
+        &self,
+        problem: &mut Problem,
+        key: &str,
+        value: &Option<Value>,
+        dimension: Option<Dimension>,
+    ) -> Result<Formula> {
+        if let Some(table) = value.as_ref().filter(|value| value.is_table()) {
+            let (formula, largest) = self.field_map(key, table, &mut problem.medium)?;
+            let seen = peak(&formula.values(&problem.survey(Place::Start, MAP_SURVEY)));
+            let remedy = "crop the domain to it, or write its small parts as a formula";
+            require(seen > SEEN * largest, key, format!("the map is nearly 0 almost all over the domain; {remedy}"))?;
+            return Ok(formula);
+        }
+        let start = self.read(problem, Place::Start, key, value, dimension)?;
+        let typed = value.as_ref().map(|value| self.scope.formula(key, value, None)).transpose()?;
+        if let Some(typed) = typed.filter(|typed| !typed.depends_on(TIME)) {
+            self.require_somewhere(problem, key, &typed)?;
+        }
+        Ok(start)
     }
 
     /// The problem that was read as `unpadded`, in this reader's larger box.
@@ -288,10 +308,8 @@ impl Reader<'_> {
         problem.field = field.or(is_pushed.then_some(Dimension::PRESSURE));
         let rate = field.map(|field| field.times(Dimension::TIME, -1));
 
-        problem.sources.initial_value = self.read(&problem, Place::Start, "initial.u", &settings.initial.u, field)?;
-        let velocity = self.read(&problem, Place::Start, "initial.u_t", &settings.initial.u_t, rate)? * duration;
-        self.require_some_start(&problem, "initial.u", &settings.initial.u)?;
-        self.require_some_start(&problem, "initial.u_t", &settings.initial.u_t)?;
+        problem.sources.initial_value = self.start(&mut problem, "initial.u", &settings.initial.u, field)?;
+        let velocity = self.start(&mut problem, "initial.u_t", &settings.initial.u_t, rate)? * duration;
         // In 1D nothing comes in through an absorbing end. In more dimensions a plane wave may run along the face.
         problem.sources.initial_velocity = if problem.dimensions == 1 { self.cut_off(velocity) } else { velocity };
         require(settings.source.len() <= MAX_SOURCES, "source", format!("keep to {MAX_SOURCES} sources"))?;

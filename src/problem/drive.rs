@@ -3,6 +3,7 @@
 use std::f64::consts::{PI, TAU};
 
 use super::reader::Reader;
+use super::recording::Recording;
 use super::{Place, Problem, short};
 use crate::config::schema::{ApertureKind, Face, Signal, SignalKind, Value};
 use crate::config::units::Dimension;
@@ -29,12 +30,16 @@ impl Reader<'_> {
             );
             return Err(Error::setting(format!("{key}.frequency"), message));
         }
-        let counts_cycles = !matches!(signal.kind, SignalKind::Ricker | SignalKind::Formula);
+        let counts_cycles = !matches!(signal.kind, SignalKind::Ricker | SignalKind::Formula | SignalKind::Sampled);
         require(
             counts_cycles || cycles.is_none(),
             format!("{key}.cycles"),
             format!("does not apply to a {} signal; remove it", signal.kind),
         )?;
+        for (name, is_set) in [("file", signal.file.is_some()), ("cutoff", signal.cutoff.is_some())] {
+            let applies = !is_set || signal.kind == SignalKind::Sampled;
+            require(applies, format!("{key}.{name}"), "applies to a sampled signal only; remove it")?;
+        }
         let (phase, cycles) = (&t * frequency.unwrap_or(0.0), cycles.unwrap_or(3.0));
         let sine = |phase: &Formula| (TAU * phase).call(Sin);
         let shape = match (signal.kind, &signal.value, frequency) {
@@ -44,6 +49,9 @@ impl Reader<'_> {
             (SignalKind::Formula, None, _) => return Err(Error::setting(key, "add `value`, a formula of t")),
             (_, Some(_), _) => {
                 return Err(Error::setting(format!("{key}.value"), "applies to a formula signal only; remove it"));
+            }
+            (SignalKind::Sampled, ..) => {
+                self.recording(key, signal, number("cutoff", &signal.cutoff, Dimension::FREQUENCY)?)?.at(&t)
             }
             (.., None) => return Err(Error::setting(key, "add the `frequency`")),
             (SignalKind::RampedSine, ..) => {
@@ -63,6 +71,22 @@ impl Reader<'_> {
             }
         };
         Ok((t.select(shape, 0.0), frequency))
+    }
+
+    fn recording(&self, key: &str, signal: &Signal, cutoff: Option<f64>) -> Result<Recording> {
+        let name =
+            signal.file.as_ref().ok_or_else(|| Error::setting(key, "add `file`, a table of times and values"))?;
+        let mut recording = Recording::read(&self.settings.folder.join(name))?;
+        let span = self.frame.axis(TIME).high - self.frame.axis(TIME).low;
+        let remedy = "give the unit of its times in the header, as in `t [us]`";
+        let message = format!("{name} lasts {} s, over a thousand time spans; {remedy}", short(recording.duration()));
+        require(recording.duration() < 1e3 * span, format!("{key}.file"), message)?;
+        if let Some(cutoff) = cutoff {
+            let message = "leaves less than a period of the signal; give its unit, as in \"10 MHz\"";
+            require(cutoff * recording.duration() >= 1.0, format!("{key}.cutoff"), message)?;
+            recording.low_pass(cutoff);
+        }
+        Ok(recording)
     }
 
     /// cos(ω(t − delay) − phase) in a steady problem, and otherwise the `signal`; with its frequency, if it has one.

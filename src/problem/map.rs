@@ -1,108 +1,138 @@
-//! A property given as a .npy array: entry `[i, j, k]` is at node i along the first axis, and the nodes span the box.
+//! Maps as formulas: of a property, of the tissues, and of the initial state.
 
-use ndarray::{Axis, concatenate};
+use ndarray::{ArrayD, Axis, concatenate};
 
+use super::map_file::MapFile;
+use super::ramps::Steps;
 use super::reader::Reader;
-use super::{Medium, Nodes, Ramp, short};
+use super::{Medium, Nodes, Ramp};
 use crate::config::points;
-use crate::config::schema::Value;
+use crate::config::schema::{Interpolation, Value};
 use crate::config::units::Dimension;
-use crate::error::{Error, Result, require};
-use crate::files::read_array;
-use crate::formula::{Formula, Function, Interval};
+use crate::error::{Result, require};
+use crate::formula::{Formula, Function};
 
-const MAX_FILE_BYTES: u64 = 256 << 20;
+/// A map between its nodes.
+struct Interpolant {
+    value: Formula,
+    /// The entries at the corners of the cell.
+    corners: Vec<Formula>,
+}
 
 impl Reader<'_> {
-    /// Catmull-Rom interpolation, which passes through the entries and has a continuous slope, but never beyond the
-    /// entries at the corners of its cell: it would ring at a step. Tells the `medium` of its spacing and its ramps.
+    /// It never passes the entries at the corners of a cell, where a cubic would ring at a step.
     pub(super) fn map(&self, key: &str, value: &Value, dimension: Dimension, medium: &mut Medium) -> Result<Formula> {
-        let name = value.as_table().filter(|table| table.len() == 1).and_then(|table| table.get("file")?.as_str());
-        let name = name.ok_or_else(|| Error::setting(key, "write a number, a formula, or { file = \"map.npy\" }"))?;
-        let refuse = |problem: String| Error::setting(key, format!("{name}: {problem}"));
-        let mut array = read_array(&self.settings.folder.join(name), MAX_FILE_BYTES).map_err(refuse)?;
-        let (axes, shape) = (self.frame.space(), array.shape().to_vec());
-        let fits = shape.len() == axes.len() && shape.iter().all(|count| *count >= 2);
-        require(
-            fits,
-            key,
-            format!("{name} has the shape {shape:?}; give it {} dimension(s) of 2 entries or more", axes.len()),
-        )?;
-        if let Some(order) = fitting_order(axes, &shape) {
-            let lengths: Vec<String> = axes.iter().map(|axis| short(axis.high - axis.low)).collect();
-            return Err(refuse(format!(
-                "its shape {shape:?} fits the box of {} only with its axes in the order {order:?}. The first index runs along {}; save array.transpose({order:?}), or, if it is as you meant, resample it",
-                lengths.join(" × "),
-                axes[0].name
-            )));
-        }
-        let mut nodes = [Nodes::default(); 3];
-        for (axis, count) in axes.iter().zip(&shape) {
-            let [first, last] = self.frame.view(axis.index);
-            let spacing = (last - first) / (count - 1) as f64;
-            nodes[axis.index] = Nodes { first, spacing };
-            medium.map_spacing[axis.index] = medium.map_spacing[axis.index].min(spacing);
-        }
+        let map = self.map_file(key, value)?;
         let least = if [Dimension::SPEED, Dimension::DENSITY].contains(&dimension) { 1e-100 } else { 0.0 };
-        if let Some((index, entry)) = array.indexed_iter().find(|(_, entry)| !(least..1e100).contains(*entry)) {
-            return Err(refuse(format!(
-                "entry {:?} is {entry}; give finite, positive numbers in SI",
-                ndarray::Dimension::slice(&index)
-            )));
+        map.require_entries(key, |entry| (least..1e100).contains(&entry), "give finite, positive numbers in SI")?;
+        let typical = map.entries.sum() / map.entries.len() as f64;
+        let interpolation = map.interpolation.unwrap_or_default();
+        let steps = match interpolation {
+            Interpolation::Nearest => Steps::Jumps,
+            // The equation holds the density's slope, which jumps at both ends of a step.
+            _ if dimension == Dimension::DENSITY => Steps::Kinks,
+            _ => Steps::Smooth,
+        };
+        let Interpolant { value, corners } = self.interpolant(map, interpolation, steps, medium);
+        let lowest = corners.iter().cloned().reduce(|a, b| a.min(&b)).expect("a cell has corners");
+        let highest = corners.into_iter().reduce(|a, b| a.max(&b)).expect("a cell has corners");
+        let value = if interpolation == Interpolation::Cubic { value.max(&lowest).min(&highest) } else { value };
+        Ok(value.as_map(typical))
+    }
+
+    /// The label of the nearest voxel. It is no map yet: see `Formula::as_map`.
+    pub(super) fn labels(&self, key: &str, value: &Value, medium: &mut Medium) -> Result<Formula> {
+        let map = self.map_file(key, value)?;
+        let is_nearest = map.interpolation.is_none_or(|typed| typed == Interpolation::Nearest);
+        require(is_nearest, format!("{key}.interpolation"), "each point has the label of its voxel; remove it")?;
+        map.require_entries(key, |entry| entry.fract() == 0.0, "labels are whole numbers")?;
+        Ok(self.interpolant(map, Interpolation::Nearest, Steps::Jumps, medium).value)
+    }
+
+    /// A field that is 0 beyond the map, with its largest size.
+    pub(super) fn field_map(&self, key: &str, value: &Value, medium: &mut Medium) -> Result<(Formula, f64)> {
+        let mut map = self.map_file(key, value)?;
+        map.require_entries(key, |entry| entry.abs() < 1e100, "give finite numbers in SI")?;
+        let interpolation = map.interpolation.unwrap_or_default();
+        let remedy = "a field with a jump at every voxel has no end of detail; choose \"cubic\" or \"linear\"";
+        require(interpolation != Interpolation::Nearest, format!("{key}.interpolation"), remedy)?;
+        let largest = map.entries.fold(0.0, |most, entry| entry.abs().max(most));
+        for (own, axis) in map.axes.iter_mut().zip(self.frame.space()) {
+            let along = Axis(axis.index);
+            let spacing = (own.high - own.low) / (map.entries.len_of(along) - 1) as f64;
+            // A cubic has died away after two zeros.
+            let zeros = [own.low - axis.low, axis.high - own.high].map(|room| if room > 0.5 * spacing { 2 } else { 0 });
+            let [before, after] = zeros.map(|count| {
+                let mut shape = map.entries.shape().to_vec();
+                shape[axis.index] = count;
+                ArrayD::zeros(shape)
+            });
+            map.entries = joined(along, [&before, &map.entries, &after]);
+            own.low -= zeros[0] as f64 * spacing;
+            own.high += zeros[1] as f64 * spacing;
         }
+        Ok((self.interpolant(map, interpolation, Steps::Smooth, medium).value.as_map(largest), largest))
+    }
 
-        let typical = array.sum() / array.len() as f64;
-
-        // One more entry on each side, on the line through the last two.
-        for axis in (0..shape.len()).map(Axis) {
-            let last = array.len_of(axis) - 1;
-            let beyond = |edge: usize, inner: usize| {
-                (2.0 * &array.index_axis(axis, edge) - array.index_axis(axis, inner)).insert_axis(axis)
-            };
-            array = concatenate(axis, &[beyond(0, 1).view(), array.view(), beyond(last, last - 1).view()])
-                .expect("the shapes agree");
+    /// Beyond the map it goes on as it is at the edge. The `medium` is told of its spacing and its ramps.
+    fn interpolant(
+        &self,
+        map: MapFile,
+        interpolation: Interpolation,
+        steps: Steps,
+        medium: &mut Medium,
+    ) -> Interpolant {
+        let shape = map.entries.shape().to_vec();
+        let entries = extended(map.entries);
+        let mut nodes = [Nodes::default(); 3];
+        for (axis, count) in map.axes.iter().zip(&shape) {
+            let spacing = (axis.high - axis.low) / (count - 1) as f64;
+            let first =
+                axis.low - self.frame.origin[axis.index] - if steps == Steps::Jumps { 0.5 * spacing } else { 0.0 };
+            nodes[axis.index] = Nodes { first: first / self.frame.length, spacing: spacing / self.frame.length };
         }
-        // The equation holds the density's slope, which jumps at both ends of a step.
-        let is_density = dimension == Dimension::DENSITY;
-        let ramps = Ramp::of_map(&array, nodes, is_density);
-        if is_density && !ramps.is_empty() {
-            medium.density_nodes = Some(nodes);
-        }
-        medium.ramps.extend(ramps);
+        medium.add_map(nodes, steps, Ramp::of_map(&entries, nodes, steps));
 
-        let inner = |s: &Formula| 1.0 + s * s * (1.5 * s - 2.5);
-        let catmull_rom = |s: &Formula, r: &Formula| [-0.5 * s * r * r, inner(s), inner(r), -0.5 * r * s * s];
-        let sides = axes.iter().zip(self.coordinates.iter().cloned()).zip(shape);
-        let terms = cubic_terms(sides, catmull_rom);
-        let table = Formula::table(array.iter().copied().collect());
-
+        let within = |(own, axis): (&points::Axis, &points::Axis)| {
+            let coordinate = self.coordinates[axis.index].clone();
+            if own == axis { coordinate } else { coordinate.max(&own.low.into()).min(&own.high.into()) }
+        };
+        let coordinates = map.axes.iter().zip(self.frame.space()).map(within);
+        let terms = cubic_terms(map.axes.iter().zip(coordinates).zip(shape), |s, r| kernel(interpolation, s, r));
+        let table = Formula::table(entries.iter().copied().collect());
         // The terms count through four nodes along each axis, and the middle two bound the cell.
-        let is_corner = |term: usize| (0..axes.len()).all(|digit| matches!(term >> (2 * digit) & 3, 1 | 2));
-        let corners = (0..terms.len()).filter(|&term| is_corner(term)).map(|term| table.lookup(terms[term].0.clone()));
-        let lowest = corners.clone().reduce(|a, b| a.min(&b)).expect("a cell has corners");
-        let highest = corners.reduce(|a, b| a.max(&b)).expect("a cell has corners");
-        Ok(interpolate(&terms, &table).max(&lowest).min(&highest).as_map(typical))
+        let is_corner = |term: &usize| (0..map.axes.len()).all(|digit| matches!(term >> (2 * digit) & 3, 1 | 2));
+        let corners = (0..terms.len()).filter(is_corner).map(|term| table.lookup(terms[term].0.clone())).collect();
+        Interpolant { value: interpolate(&terms, &table), corners }
     }
 }
 
-/// Another order of a map's axes that would make its cells square, if they are not.
-fn fitting_order(axes: &[points::Axis], shape: &[usize]) -> Option<Vec<usize>> {
-    // The longest side of a cell over its shortest, whether the entries are nodes or pixels.
-    let aspect = |order: &[usize]| {
-        let of = |ends: usize| {
-            let sides = axes.iter().zip(order).map(|(axis, &own)| (axis.high - axis.low) / (shape[own] - ends) as f64);
-            let Interval(shortest, longest) = Interval::around(sides);
-            longest / shortest
+/// The weights of four nodes, at s within the middle cell, with r = 1 − s. The cubic is Catmull and Rom's, which passes
+/// through the entries and has a continuous slope.
+fn kernel(interpolation: Interpolation, s: &Formula, r: &Formula) -> [Formula; 4] {
+    let inner = |s: &Formula| 1.0 + s * s * (1.5 * s - 2.5);
+    let none = Formula::default;
+    match interpolation {
+        Interpolation::Cubic => [-0.5 * s * r * r, inner(s), inner(r), -0.5 * r * s * s],
+        Interpolation::Linear => [none(), r.clone(), s.clone(), none()],
+        Interpolation::Nearest => [none(), (s - 0.5).select(0.0, 1.0), (s - 0.5).select(1.0, 0.0), none()],
+    }
+}
+
+/// With one more entry on each side, on the line through the last two.
+fn extended(mut entries: ArrayD<f64>) -> ArrayD<f64> {
+    for axis in (0..entries.ndim()).map(Axis) {
+        let last = entries.len_of(axis) - 1;
+        let beyond = |edge: usize, inner: usize| {
+            (2.0 * &entries.index_axis(axis, edge) - entries.index_axis(axis, inner)).insert_axis(axis)
         };
-        of(0).min(of(1))
-    };
-    let orders: &[&[usize]] = match shape.len() {
-        2 => &[&[1, 0]],
-        3 => &[&[2, 1, 0], &[1, 0, 2], &[0, 2, 1], &[1, 2, 0], &[2, 0, 1]],
-        _ => &[],
-    };
-    let is_stretched = aspect(&[0, 1, 2]) > 1.1;
-    orders.iter().find(|order| is_stretched && aspect(order) < 1.03).map(|order| order.to_vec())
+        entries = joined(axis, [&beyond(0, 1), &entries, &beyond(last, last - 1)]);
+    }
+    entries
+}
+
+fn joined(axis: Axis, parts: [&ArrayD<f64>; 3]) -> ArrayD<f64> {
+    concatenate(axis, &parts.map(|part| part.view())).expect("the shapes agree")
 }
 
 /// The index and the weight of each entry that counts at a point, in a table with one more entry beyond each end.

@@ -2,6 +2,7 @@
 
 use std::f64::consts::TAU;
 
+use super::ramps::Steps;
 use super::reader::{Reader, SURVEY};
 use super::{Frame, Nodes, Place, PowerLaw, Problem, Ramp, Term};
 use crate::config::schema::{Region, Value};
@@ -25,10 +26,12 @@ pub struct Medium {
     pub map_spacing: [f64; 3],
     /// Those of every map, and of the density's formula.
     pub ramps: Vec<Ramp>,
-    /// Those of a map of the density that has ramps.
-    pub density_nodes: Option<[Nodes; 3]>,
-    /// Whether the density jumps by `floor`. That is no interface and has no slope, so it leaves no residual.
-    pub hides_density_jumps: bool,
+    /// Those of a map at whose kinks or jumps the boxes of local networks must end.
+    pub map_nodes: Option<[Nodes; 3]>,
+    /// Whether a map jumps from one voxel to the next.
+    pub has_voxels: bool,
+    /// What the boxes cannot follow, with a key and a remedy. A jump of the density within a box leaves no residual.
+    pub hidden_jumps: Option<[&'static str; 2]>,
 }
 
 impl Default for Medium {
@@ -41,8 +44,9 @@ impl Default for Medium {
             power_law: None,
             map_spacing: [f64::INFINITY; 3],
             ramps: Vec::new(),
-            density_nodes: None,
-            hides_density_jumps: false,
+            map_nodes: None,
+            has_voxels: false,
+            hidden_jumps: None,
         }
     }
 }
@@ -59,6 +63,18 @@ impl Medium {
     pub fn properties(&self) -> Vec<Formula> {
         let law = self.power_law.iter().flat_map(|law| [&law.loss, &law.frequency, &law.power]);
         [&self.speed, &self.density, &self.damping].into_iter().chain(law).cloned().collect()
+    }
+
+    pub(super) fn add_map(&mut self, nodes: [Nodes; 3], steps: Steps, ramps: Vec<Ramp>) {
+        for (finest, own) in self.map_spacing.iter_mut().zip(nodes).filter(|(_, own)| own.spacing > 0.0) {
+            *finest = finest.min(own.spacing);
+        }
+        self.has_voxels |= steps == Steps::Jumps;
+        if steps != Steps::Smooth && !ramps.is_empty() && *self.map_nodes.get_or_insert(nodes) != nodes {
+            let remedy = "has maps with steps on different grids; give them one grid and one `interpolation`";
+            self.hidden_jumps = Some(["medium", remedy]);
+        }
+        self.ramps.extend(ramps);
     }
 
     /// From SI to the units of `frame`. `speeds` are its values all over the domain.
@@ -110,6 +126,7 @@ impl Reader<'_> {
         // The background is a region that covers everything.
         let background = Region {
             r#where: None,
+            label: None,
             speed: medium.speed,
             density: medium.density,
             damping: medium.damping,
@@ -128,10 +145,18 @@ impl Reader<'_> {
         for map in self.maps.iter().filter(|map| map.0.term == Term::Pde) {
             properties.speed = properties.speed * map.0.speed_factor(&self.scope, map.1);
         }
+        let is_labelled = medium.region.iter().any(|region| region.label.is_some());
+        let remedy = "add a [[medium.region]] with a `label` for each tissue";
+        require(is_labelled || medium.labels.is_none(), "medium.labels", format!("has no effect; {remedy}"))?;
+        let labels =
+            medium.labels.map(|typed| self.labels("medium.labels", &typed, &mut problem.medium)).transpose()?;
         let mut places = Vec::new();
         for (index, region) in medium.region.iter().enumerate() {
             let key = format!("medium.region.{index}");
-            places.push(self.place(problem, &key, region)?);
+            places.push(match &region.label {
+                Some(label) => tissue(&key, region, label, labels.as_ref())?,
+                None => self.place(problem, &key, region)?,
+            });
             self.lay(problem, &key, region, &places[index], &mut properties)?;
         }
         if self.checks_medium() {
@@ -259,7 +284,11 @@ impl Reader<'_> {
             self.map(key, value, dimension, &mut problem.medium)?
         } else {
             let typed = self.scope.formula(key, value, Some(dimension))?;
-            problem.medium.hides_density_jumps |= dimension == Dimension::DENSITY && typed.has_floor();
+            if dimension == Dimension::DENSITY && typed.has_floor() {
+                let remedy =
+                    "the network cannot see where `floor` jumps; write each jump as a comparison, such as `(x > 0.5)`";
+                problem.medium.hidden_jumps = Some(["medium.density", remedy]);
+            }
             self.frame.nudged(typed, &SPACE)
         };
         require(!formula.depends_on(TIME), key, "the medium cannot change with time; remove `t`")?;
@@ -274,6 +303,21 @@ impl Reader<'_> {
         }
         Ok(formula)
     }
+}
+
+/// The formula that is positive where the map of `labels` has the region's `label`, or one of a list.
+fn tissue(key: &str, region: &Region, label: &Value, labels: Option<&Formula>) -> Result<Formula> {
+    require(region.r#where.is_none(), key, "give either `where` or `label`")?;
+    let key = format!("{key}.label");
+    let labels =
+        labels.ok_or_else(|| Error::setting(&key, "add `labels = { file = \"head.nii.gz\" }` under [medium]"))?;
+    let listed = label.as_array().map_or(std::slice::from_ref(label), Vec::as_slice);
+    let has = |label: &Value| {
+        let number =
+            label.as_integer().ok_or_else(|| Error::setting(&key, "give a whole number, or a list of them"))?;
+        Ok((0.25 - (labels - number as f64).pow(2.0)).select(1.0, 0.0))
+    };
+    Ok(listed.iter().map(has).sum::<Result<Formula>>()?.as_map(0.0))
 }
 
 impl Problem {

@@ -17,6 +17,7 @@ mod emitter;
 mod frame;
 mod interfaces;
 mod map;
+mod map_file;
 mod measurements;
 mod medium;
 mod open;
@@ -28,6 +29,7 @@ mod power_law;
 mod radiation;
 mod ramps;
 mod reader;
+mod recording;
 mod scope;
 mod slips;
 mod sources;
@@ -123,7 +125,7 @@ impl Problem {
 
     /// Whether `formula` changes only by jumps.
     pub fn is_stepwise(&self, formula: &Formula) -> bool {
-        (0..self.dimensions).all(|axis| formula.derivative(axis).is_zero())
+        !formula.has_map() && (0..self.dimensions).all(|axis| formula.derivative(axis).is_zero())
     }
 
     /// Whether plane waves of any frequency and direction solve the equation between the interfaces.

@@ -18,8 +18,8 @@ const STEP_WIDTH: f64 = 1.4;
 /// A ramp's block is about this many times its width: one period of a sine.
 const BLOCK: f64 = 8.0;
 
-/// The evenly spaced nodes of a map along one axis, dimensionless.
-#[derive(Clone, Copy, Default)]
+/// The evenly spaced ends of a map's cells along one axis, dimensionless.
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct Nodes {
     pub first: f64,
     pub spacing: f64,
@@ -30,6 +30,14 @@ pub struct Nodes {
 pub struct Ramp {
     pub block: [Interval; 3],
     pub axis: usize,
+}
+
+/// What the equation holds where a map steps from one entry to the next. Boxes must end at a kink or a jump.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Steps {
+    Smooth,
+    Kinks,
+    Jumps,
 }
 
 impl Nodes {
@@ -53,19 +61,19 @@ impl Ramp {
         problem.medium.density.ramps(whole, FAINT, Self::MOST).into_iter().flat_map(ramps).collect()
     }
 
-    /// Those of a map's `entries`, which have one more beyond each end. If `isolates_steps`, a step's block is its own cell.
-    pub(super) fn of_map(entries: &ArrayD<f64>, nodes: [Nodes; 3], isolates_steps: bool) -> Vec<Self> {
-        let notable = NOTABLE * entries.fold(0.0f64, |most, entry| most.max(*entry));
+    /// Those of a map's `entries`, which have one more beyond each end.
+    pub(super) fn of_map(entries: &ArrayD<f64>, nodes: [Nodes; 3], steps: Steps) -> Vec<Self> {
+        let notable = NOTABLE * entries.fold(0.0f64, |most, entry| most.max(entry.abs()));
         let cells: [usize; 3] = from_fn(|axis| entries.shape().get(axis).map_or(1, |count| count - 3));
         let mut blocks = BTreeSet::new();
         for axis in 0..entries.ndim() {
             let mut shape = entries.shape().to_vec();
             shape[axis] = 1;
             for (line, start) in entries.lanes(Axis(axis)).into_iter().zip(ndarray::indices(shape)) {
-                let beside = |i: usize| start.slice().get(i).map_or(0, |node| node.saturating_sub(1).min(cells[i] - 1));
+                let beside = |i: usize| start.slice().get(i).map_or(0, |node| node.saturating_sub(1).min(cells[i]));
                 let block = |cell: usize| {
-                    let side = side(from_fn(|node| line[cell + node]), notable, isolates_steps)?;
-                    let level = (side < cells[axis] as f64).then(|| side.log2().round() as u32)?;
+                    let side = side(from_fn(|node| line[cell + node]), notable, steps)?;
+                    let level = (side <= cells[axis] as f64).then(|| side.log2().round() as u32)?;
                     Some((axis, level, from_fn(|i| (if i == axis { cell } else { beside(i) }) >> level)))
                 };
                 if blocks.len() < Self::MOST {
@@ -75,17 +83,26 @@ impl Ramp {
         }
         let ramp = |(axis, level, place): (usize, u32, [usize; 3])| {
             let end = |i: usize, block: usize| nodes[i].first + nodes[i].spacing * (block << level) as f64;
-            Self { block: from_fn(|i| Interval(end(i, place[i]), end(i, place[i] + 1))), axis }
+            // What lies at the map's edge goes on beyond it.
+            let span = |i: usize| {
+                let low = if i != axis && place[i] == 0 { f64::MIN } else { end(i, place[i]) };
+                let is_last = i != axis && (place[i] + 1) << level > cells[i];
+                Interval(low, if is_last { f64::MAX } else { end(i, place[i] + 1) })
+            };
+            Self { block: from_fn(span), axis }
         };
         blocks.into_iter().map(ramp).collect()
     }
 }
 
 /// In cells, that of the block for the cell between the middle two of four entries; `None` if it holds no ramp.
-fn side([a, b, c, d]: [f64; 4], notable: f64, isolates_steps: bool) -> Option<f64> {
+fn side([a, b, c, d]: [f64; 4], notable: f64, steps: Steps) -> Option<f64> {
     let rise = c - b;
+    if steps == Steps::Jumps {
+        return (rise != 0.0).then_some(1.0);
+    }
     // √(f′/f‴), which is 1/k for sin(kx).
     let width = (rise / (d - a - 3.0 * rise)).abs().sqrt();
-    let side = if isolates_steps && width < STEP_WIDTH { 1.0 } else { BLOCK * width.max(0.5) };
+    let side = if steps == Steps::Kinks && width < STEP_WIDTH { 1.0 } else { BLOCK * width.max(0.5) };
     (rise.abs() * width.max(1.0) > notable).then_some(side)
 }

@@ -22,7 +22,7 @@ impl Reader<'_> {
             let own = places[index].select(1.0, 0.0);
             let covers = (index + 1..regions.len()).filter(overrides).map(|later| &places[later]);
             let left = covers.fold(own.clone(), |left, cover| cover.select(0.0, left));
-            left != own && left.relief(problem.sides(Place::Start)).peak == 0.0
+            left != own && !left.has_map() && left.relief(problem.sides(Place::Start)).peak == 0.0
         };
         let note =
             |index| format!("medium.region.{index} has no effect: later regions cover it, and later regions win");

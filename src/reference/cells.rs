@@ -138,6 +138,8 @@ impl<'a> Cells<'a> {
     fn sampled_mean(&self, formula: &Formula, slots: &[usize], offset: Point, axes: &[usize]) -> Vec<f64> {
         let entries = |&axis: &usize| self.grid.lines[axis].spacing / self.problem.medium.map_spacing[axis];
         let count = (MAP_SAMPLES * axes.iter().map(entries).fold(0.0, f64::max)).ceil();
+        // A node may lie just where two voxels meet.
+        let count = if self.problem.medium.has_voxels && !axes.is_empty() { count.max(2.0) } else { count };
         if count <= 1.0 {
             return self.grid.values(formula, slots, offset);
         }

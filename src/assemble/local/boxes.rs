@@ -170,7 +170,7 @@ impl Context<'_> {
         let slabs = ends.map(|[own, _]| own);
         let wavenumber = self.largest_wavenumber(&formulas, read);
         match self.axis_to_halve(&slabs, wavenumber, &limits).filter(|_| !inside.is_zero()) {
-            Some(axis) => halve(axis, &slabs[axis].halves(self.problem.medium.density_nodes.map(|nodes| nodes[axis]))),
+            Some(axis) => halve(axis, &slabs[axis].halves(self.problem.medium.map_nodes.map(|nodes| nodes[axis]))),
             None => Branch::Leaf(self.cell(slabs, wavenumber, &formulas, &inside).into()),
         }
     }

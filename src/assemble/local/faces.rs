@@ -22,6 +22,8 @@ use crate::simd::dot;
 const SPARE_NODES: usize = 2;
 /// A mode is dropped if the others leave less than this share of it, as they do on a sliver.
 const INDEPENDENT: f64 = 1e-5;
+/// The share by which a density must differ across a face to count as jumping there.
+const DENSITY_JUMP: f64 = 1e-7;
 /// See `Trace::is_major`.
 const MAJOR: f64 = 0.3;
 
@@ -225,14 +227,20 @@ impl Face {
             Some(density) if own[1].formulas.medium[1].as_constant() == Some(density) => {
                 [0, 1].map(|_| vec![1.0; points[0].len()])
             }
-            _ => flux_shares([0, 1].map(|end| Material::in_part(own[end], points[end])), points[0].len()),
+            _ => {
+                // The voxels of a map may meet on this face.
+                let within = |end: usize| self.moved(points[end], points[end][0][self.axis] + [-LEAN, LEAN][end]);
+                flux_shares([0, 1].map(|end| Material::in_part(own[end], &within(end))), points[0].len())
+            }
         };
+        let is_seamless = shares.iter().flatten().all(|share| *share > 1.0 - DENSITY_JUMP);
         let used =
             seams.iter().filter_map(|(.., seam)| seam.trace()).map(|trace| trace.unknowns.end).max().unwrap_or(0);
         for (end, (cell, part)) in parts.into_iter().enumerate() {
-            // A free field that both sides hold is left out of the traces.
+            // A free field that both sides hold is left out of the traces, unless they weigh its flux differently.
             let shift = SPACE.map(|axis| points[1 - end][0][axis] - points[end][0][axis]);
-            let ending = context.emitters.ending(&own[end].free_fields, &own[1 - end].free_fields, shift);
+            let others = if is_seamless { &own[1 - end].free_fields[..] } else { &[] };
+            let ending = context.emitters.ending(&own[end].free_fields, others, shift);
             let value = surfaces[end].term(part, &ending, 1.0, |_| 0.0);
             let flux = surfaces[end].term(part, &ending, 0.0, |point| shares[end][point]);
             for (index, term) in [value, flux].into_iter().enumerate() {

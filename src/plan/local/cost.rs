@@ -2,7 +2,7 @@
 
 use super::{Grid, LocalMethod, Resolution};
 use crate::basis::local::Frequencies;
-use crate::error::{Result, require};
+use crate::error::{Error, Result, require};
 use crate::plan::Cost;
 use crate::problem::{Problem, Ramp};
 
@@ -46,12 +46,9 @@ impl LocalMethod {
 
     pub fn check_limits(&self, problem: &Problem) -> Result<()> {
         let medium = &problem.stated().medium;
-        let remedy = "write each jump as a comparison, such as `(x > 0.5)`, or use `pinnwave fdm`";
-        require(
-            !medium.hides_density_jumps,
-            "medium.density",
-            format!("the network cannot see where `floor` jumps; {remedy}"),
-        )?;
+        if let Some([key, remedy]) = medium.hidden_jumps {
+            return Err(Error::setting(key, format!("{remedy}, or use `pinnwave fdm`")));
+        }
         let remedy = "smooth them, write them as regions or comparisons, or use `pinnwave fdm`";
         require(
             medium.ramps.len() < Ramp::MOST,

@@ -122,8 +122,8 @@ impl<'a> Grid<'a> {
             let whole = Interval(ends[0], ends[1]);
             let phase = 0.5 * frequencies.highest().norm() / speed * whole.width();
             let count = (phase / resolution.phase - 1e-9).ceil().max(fewest) as usize;
-            let nodes = self.problem.medium.density_nodes.map(|nodes| nodes[axis]);
-            // A face moves to a node of the density's map by less than half a slab, so the faces keep their order.
+            let nodes = self.problem.medium.map_nodes.map(|nodes| nodes[axis]);
+            // A face moves to a node of the map by less than half a slab, so the faces keep their order.
             let nodes = nodes.filter(|nodes| nodes.spacing < 0.9 * whole.width() / count as f64);
             let line = move |index: usize| match whole.at(index as f64 / count as f64) {
                 _ if index == count => whole.1,
