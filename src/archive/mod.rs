@@ -2,6 +2,8 @@
 
 pub mod folder;
 mod run;
+mod solve;
 pub mod sweep;
 
 pub use run::{open_run, saved_summary};
+pub use solve::record_solve;

@@ -7,6 +7,7 @@ use std::path::Path;
 use ndarray_npy::WriteNpyExt;
 
 use super::folder::{Entry, Folder};
+use crate::config::{Config, Input};
 use crate::error::{Error, Result};
 use crate::journal::{Journal, Schedule};
 use crate::problem::short;
@@ -16,7 +17,7 @@ use crate::solve::write_training;
 use crate::solve::{Model, Observer, store};
 
 const INPUT: &str = "input.toml";
-const SUMMARY: &str = "summary.json";
+pub(super) const SUMMARY: &str = "summary.json";
 
 impl Entry {
     pub const RUN: Self = Self::Resume(INPUT);
@@ -59,21 +60,27 @@ pub fn open_run(folder: &Path) -> Result<(Model, Vec<String>)> {
     Ok((model, warnings))
 }
 
+/// Copies the config and its files into `folder`, or refuses them if it has others.
+pub(super) fn record_input(folder: &Folder, config: &Config) -> Result<(toml::Table, Vec<Input>)> {
+    let (table, inputs) = config.self_contained();
+    folder.record(INPUT, &table)?;
+    for input in &inputs {
+        let bytes = fs::read(&input.path).map_err(|cause| Error::input(input.path.display(), cause))?;
+        match fs::read(folder.path.join(&input.copy)) {
+            Ok(copy) if copy == bytes => {}
+            Ok(_) => {
+                return Err(folder.changed(format!("the contents of {} differ from {}", input.key, input.copy)));
+            }
+            Err(_) => folder.write(&input.copy, |file| file.write_all(&bytes))?,
+        }
+    }
+    Ok((table, inputs))
+}
+
 impl Experiment {
     /// Runs in `folder`, from wherever an earlier process got to.
     pub fn run_in(&self, folder: &Folder, schedule: &Schedule, observer: Observer) -> Result<Summary> {
-        let (mut table, inputs) = self.config.self_contained();
-        folder.record(INPUT, &table)?;
-        for input in &inputs {
-            let bytes = fs::read(&input.path).map_err(|cause| Error::input(input.path.display(), cause))?;
-            match fs::read(folder.path.join(&input.copy)) {
-                Ok(copy) if copy == bytes => {}
-                Ok(_) => {
-                    return Err(folder.changed(format!("the contents of {} differ from {}", input.key, input.copy)));
-                }
-                Err(_) => folder.write(&input.copy, |file| file.write_all(&bytes))?,
-            }
-        }
+        let (mut table, inputs) = record_input(folder, &self.config)?;
         if let Some(summary) = saved_summary(&folder.path)? {
             return Ok(summary);
         }

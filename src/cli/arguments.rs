@@ -173,6 +173,9 @@ pub struct FieldOutput {
     /// Record the largest |u| over time: the amplitude of a steady wave
     #[arg(long)]
     pub peak: bool,
+    /// Print a steady wave's highest amplitude, its position and its sizes; optionally only where a formula holds, as in 'z > 0.04'
+    #[arg(long, value_name = "WHERE", num_args = 0..=1, default_missing_value = "1", conflicts_with_all = ["points", "sensors", "snapshots", "peak", "out"])]
+    pub focus: Option<String>,
     /// A .csv, .npy, .vti or .pvd file [default: standard output with --points or --sensors, else a new folder under results/]
     #[arg(long, value_name = "FILE")]
     pub out: Option<PathBuf>,

@@ -13,11 +13,15 @@ use super::arguments::{Arguments, FieldOutput};
 use super::output::Recording;
 use super::progress::LINE_INTERVAL;
 use super::say;
+use crate::archive::record_solve;
 use crate::config::{Config, Override, examples};
 use crate::error::{Error, Result};
+use crate::formula::Point;
 use crate::plan::DEFAULT_SEED;
 use crate::problem::Problem;
 use crate::reference::{Hardware, Purpose, Reading, Reference, Solution, UNRELIABLE};
+use crate::report::{page, pictures};
+use crate::run::{Sheet, Views, lone_sheets};
 use crate::sampling::{Stream, random};
 
 pub fn fdm(
@@ -38,51 +42,72 @@ pub fn fdm(
             config.unknowns.names().join(", ")
         ));
     }
-    let solve = || {
-        let problem = Problem::new(&config.settings)?;
-        problem.notes.iter().for_each(|note| say(format!("note: {note}")));
-        let started = Instant::now();
-        let progress = GridProgress::new();
-        let mut reference = Reference::new(&problem, &config.settings.reference)?;
-        reference.progress = Box::new(|cells, done, steps| progress.show(cells, done, steps));
-        reference.hardware = Hardware::new(arguments.device, config.settings.precision);
-        let recording = Recording::new(output, &problem.frame, reference.chosen_nodes())?;
-        let points = problem.frame.to_points(&recording.points());
-        let reading = if recording.needs_peaks() { Reading::Peak } else { Reading::Field };
-        let purpose = if output.is_table() { Purpose::Points } else { Purpose::Map };
-        let solution = reference.solve(&points, reading, purpose)?;
-        progress.bar.finish_and_clear();
+    solve(&config, if path.is_some() { &config.name } else { "fdm" }, noise, output, arguments)
+        .map_err(|error| config.locate(error))
+}
 
-        let seconds = started.elapsed().as_secs_f64();
-        let Solution { cells, steps, error, stepping_seconds, adapter, precision, .. } = &solution;
-        say(format!(
-            "Solved {} on {cells:?} cells and {steps} steps in {seconds:.2} s; its own error is about {error:.1e} (relative L2)",
-            config.origin
-        ));
-        say(format!(
-            "The steps took {stepping_seconds:.2} s on {} in {precision}",
-            adapter.as_deref().unwrap_or("the CPU")
-        ));
-        solution.notes.iter().for_each(|note| say(format!("note: {note}")));
-        let doubts = doubts(&solution, config.settings.reference.cells.is_some(), problem.frame.is_steady);
-        doubts.iter().for_each(say);
-        let facts = arguments.json.then(|| {
-            json!({
-                "reference_error": error, "cells": cells, "steps": steps, "seconds": seconds,
-                "stepping_seconds": stepping_seconds, "unreliable": !doubts.is_empty(), "doubts": doubts,
-                "device": if adapter.is_some() { "gpu" } else { "cpu" }, "adapter": adapter, "precision": precision,
-            })
-        });
-        let mut values = recording.values(problem.frame.to_field(&solution.values, &problem.inside, &points));
-        if noise > 0.0 {
-            let deviation = noise * values.largest();
-            let mut random = random(config.settings.seed.unwrap_or(DEFAULT_SEED), Stream::Noise);
-            values.add(|| deviation * random.sample::<f64, _>(StandardNormal));
-        }
-        recording.deliver(if path.is_some() { &config.name } else { "fdm" }, &values, facts)?;
-        if doubts.is_empty() { Ok(()) } else { Err(Error::Unreliable) }
-    };
-    solve().map_err(|error| config.locate(error))
+/// `name` is that of any new folder.
+fn solve(config: &Config, name: &str, noise: f64, output: &FieldOutput, arguments: &Arguments) -> Result<()> {
+    let problem = Problem::new(&config.settings)?;
+    problem.notes.iter().for_each(|note| say(format!("note: {note}")));
+    let started = Instant::now();
+    let progress = GridProgress::new();
+    let mut reference = Reference::new(&problem, &config.settings.reference)?;
+    reference.progress = Box::new(|cells, done, steps| progress.show(cells, done, steps));
+    reference.hardware = Hardware::new(arguments.device, config.settings.precision);
+
+    let recording = Recording::new(output, &problem.frame, reference.chosen_nodes())?;
+    let is_peak = recording.needs_peaks();
+    let mut planes = if recording.makes_folder() { lone_sheets(&problem, is_peak) } else { Vec::new() };
+    let mut points: Vec<Point> = planes.iter().flatten().flat_map(Sheet::nodes).collect();
+    let pictured = points.len();
+    points.extend_from_slice(&recording.points());
+    let points = problem.frame.to_points(&points);
+    let reading = if is_peak { Reading::Peak } else { Reading::Field };
+    let purpose = if output.is_table() { Purpose::Points } else { Purpose::Map };
+    let solution = reference.solve(&points, reading, purpose)?;
+    progress.bar.finish_and_clear();
+
+    let seconds = started.elapsed().as_secs_f64();
+    let Solution { cells, steps, error, stepping_seconds, adapter, precision, .. } = &solution;
+    let doubts = doubts(&solution, config.settings.reference.cells.is_some(), problem.frame.is_steady);
+    let lines = [describe(&solution, &config.origin, seconds), doubts.clone()].concat();
+    lines.iter().for_each(say);
+    let facts = json!({
+        "reference_error": error, "cells": cells, "steps": steps, "seconds": seconds,
+        "stepping_seconds": stepping_seconds, "unreliable": !doubts.is_empty(), "doubts": doubts,
+        "device": if adapter.is_some() { "gpu" } else { "cpu" }, "adapter": adapter, "precision": precision,
+    });
+
+    let mut field = problem.frame.to_field(&solution.values, &problem.inside, &points);
+    let mut values = recording.values(field.split_off(pictured));
+    if noise > 0.0 {
+        let deviation = noise * values.sizes().into_iter().fold(0.0, f64::max);
+        let mut random = random(config.settings.seed.unwrap_or(DEFAULT_SEED), Stream::Noise);
+        values.add(|| deviation * random.sample::<f64, _>(StandardNormal));
+    }
+    recording.deliver(name, &values, arguments.json.then(|| facts.clone()), |folder| {
+        Views::fill(&mut planes, &field, &field);
+        let mut pictures = pictures::of_field(&problem, &planes, is_peak);
+        pictures.extend(pictures::of_medium(&problem, &planes));
+        record_solve(folder, config, &lines, &facts, &pictures)?;
+        say(format!("The pictures are in {}", folder.path.join(page::FILE).display()));
+        Ok(())
+    })?;
+    if doubts.is_empty() { Ok(()) } else { Err(Error::Unreliable) }
+}
+
+fn describe(solution: &Solution, origin: &str, seconds: f64) -> Vec<String> {
+    let Solution { cells, steps, error, stepping_seconds, adapter, precision, notes, .. } = solution;
+    let device = adapter.as_deref().unwrap_or("the CPU");
+    let mut lines = vec![
+        format!(
+            "Solved {origin} on {cells:?} cells and {steps} steps in {seconds:.2} s; its own error is about {error:.1e} (relative L2)"
+        ),
+        format!("The steps took {stepping_seconds:.2} s on {device} in {precision}"),
+    ];
+    lines.extend(notes.iter().map(|note| format!("note: {note}")));
+    lines
 }
 
 /// Why the solution cannot be relied on, and what to change.

@@ -3,21 +3,29 @@
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
+use ndarray::ArrayViewD;
 use serde_json::{Value, json};
 
 use super::arguments::FieldOutput;
-use super::{print_json, say, sites};
+use super::{print, print_json, say, sites};
 use crate::archive::folder::{Entry, Folder};
+use crate::config::points::Axis;
 use crate::error::{Error, Result};
-use crate::formula::{Point, TIME};
-use crate::problem::{Frame, phasors};
+use crate::formula::{Formula, Point, TIME};
+use crate::problem::{Frame, Scope, phasors, rounded};
 use crate::report::Values;
 use crate::report::field::{Sites, check_ending, images_folder, is_vtk};
+use crate::report::focus::focus;
+
+/// The grid's interpolation is good to fewer.
+const FOCUS_PLACES: usize = 5;
 
 pub struct Recording<'a> {
     output: &'a FieldOutput,
     frame: &'a Frame,
     sites: Sites,
+    /// With `--focus`, whether it may lie at each site.
+    may_focus: Option<Vec<bool>>,
 }
 
 impl<'a> Recording<'a> {
@@ -25,7 +33,14 @@ impl<'a> Recording<'a> {
     /// `nodes` is the user's own grid, if there is one, with the time levels last.
     pub fn new(output: &'a FieldOutput, frame: &'a Frame, nodes: Option<Vec<usize>>) -> Result<Self> {
         check_destination(output)?;
-        Ok(Self { output, frame, sites: sites::choose(output, frame, nodes)? })
+        let sites = sites::choose(output, frame, nodes)?;
+        let may_focus = output.focus.as_deref().map(|typed| may_focus(frame, typed, sites.points())).transpose()?;
+        Ok(Self { output, frame, sites, may_focus })
+    }
+
+    /// Whether the field goes into a new folder.
+    pub fn makes_folder(&self) -> bool {
+        self.output.out.is_none() && !self.output.is_table() && self.may_focus.is_none()
     }
 
     /// Where the solver must answer, in the user's units. All that is asked of a steady field follows from U.
@@ -52,20 +67,33 @@ impl<'a> Recording<'a> {
             let pairs = self.sites.points().iter().zip(phasors.iter().cycle());
             Values::Real(pairs.map(|(point, phasor)| self.frame.at_time(*phasor, point[TIME])).collect())
         } else if self.output.peak {
-            Values::Real(phasors.iter().map(|phasor| phasor.norm()).collect())
+            Values::Real(Values::Complex(phasors).sizes())
         } else {
             Values::Complex(phasors)
         }
     }
 
     /// Writes the field where it was asked for. `facts` is what `--json` prints, with the file or the values added.
-    pub fn deliver(&self, name: &str, values: &Values, mut facts: Option<Value>) -> Result<()> {
-        let Self { output, frame, sites } = self;
+    /// `fill` adds to any new folder.
+    pub fn deliver(
+        &self,
+        name: &str,
+        values: &Values,
+        mut facts: Option<Value>,
+        fill: impl FnOnce(&Folder) -> Result<()>,
+    ) -> Result<()> {
+        let Self { output, frame, sites, .. } = self;
+        if let (Some(allowed), Sites::Product { nodes: Some(nodes), .. }) = (&self.may_focus, sites) {
+            let amplitudes = values.sizes();
+            let grid = ArrayViewD::from_shape(&nodes[..], &amplitudes).expect("each node has a value");
+            return print_focus(focus(frame.space(), grid, allowed), facts);
+        }
         let path = match (&output.out, output.is_table(), &mut facts) {
             (Some(path), ..) => sites.save(path, &frame.axes, values).map(|()| path.clone())?,
             (None, false, _) => {
                 let folder = Folder::claim(None, name, Entry::New)?;
                 folder.write("field.csv", |file| sites.write_csv(file, values))?;
+                fill(&folder)?;
                 folder.path.join("field.csv")
             }
             (None, true, Some(facts)) => {
@@ -84,6 +112,33 @@ impl<'a> Recording<'a> {
             print_json(&facts)
         })
     }
+}
+
+/// Whether the formula that was `typed` holds at each of the `points`.
+fn may_focus(frame: &Frame, typed: &str, points: &[Point]) -> Result<Vec<bool>> {
+    if !frame.is_steady {
+        return Err(Error::input("--focus", "needs a steady wave; set [domain] frequency, or use --peak"));
+    }
+    let with_axis = |scope: Scope, axis: &Axis| scope.with(&axis.name, Formula::variable(axis.index));
+    let scope = frame.space().iter().fold(Scope::default(), with_axis);
+    let place = scope.formula(typed, &typed.into(), None).map_err(|error| Error::input("--focus", error))?;
+    let allowed: Vec<bool> = place.values(points).into_iter().map(|value| value > 0.0).collect();
+    if allowed.contains(&true) { Ok(allowed) } else { Err(no_focus()) }
+}
+
+fn no_focus() -> Error {
+    Error::input("--focus", "holds nowhere in the domain; bare numbers are in SI, so write 40 mm as 0.04")
+}
+
+fn print_focus(figures: Option<Vec<(String, f64)>>, facts: Option<Value>) -> Result<()> {
+    let figures = figures.ok_or_else(no_focus)?;
+    if let Some(mut facts) = facts {
+        facts["focus"] = figures.into_iter().collect();
+        return print_json(&facts);
+    }
+    let (titles, numbers): (Vec<String>, Vec<String>) =
+        figures.into_iter().map(|(title, number)| (title, rounded(number, FOCUS_PLACES))).unzip();
+    print(format!("{}\n{}", titles.join(","), numbers.join(",")))
 }
 
 fn check_destination(output: &FieldOutput) -> Result<()> {

@@ -31,7 +31,8 @@ pub fn predict(folder: &Path, output: &FieldOutput, arguments: &Arguments) -> Re
     let moved = if arguments.device.is_gpu() { on_gpu(&model, arguments.device, &points)? } else { None };
     let model = moved.as_ref().unwrap_or(&model);
     let answers = if recording.needs_peaks() { model.peak(&points) } else { model.predict(&points) };
-    recording.deliver("predict", &recording.values(answers), arguments.json.then(|| json!({ "warnings": warnings })))
+    let facts = arguments.json.then(|| json!({ "warnings": warnings }));
+    recording.deliver("predict", &recording.values(answers), facts, |_| Ok(()))
 }
 
 /// The model on a card, if that can evaluate it.

@@ -1,6 +1,7 @@
 //! Results as text and files: tables, fields, pictures, pages and the plan.
 
 pub mod field;
+pub mod focus;
 pub mod page;
 pub mod pictures;
 mod plan;

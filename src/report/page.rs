@@ -68,6 +68,14 @@ pub fn of_run(summary: &Summary, pictures: &[Picture], config: &str) -> String {
     page(&summary.name, &parts)
 }
 
+/// `lines` say how the leapfrog solver fared.
+pub fn of_solve(name: &str, lines: &[String], pictures: &[Picture], config: &str) -> String {
+    let mut parts: Vec<String> = lines.iter().map(|line| element("p", line)).collect();
+    parts.extend(pictures.iter().map(figure));
+    parts.extend([element("h2", "Config"), element("pre", config)]);
+    page(name, &parts)
+}
+
 pub fn of_sweep(runs: &[Run], spreads: &[Spread], picture: &Picture) -> String {
     let mut parts =
         vec![grid(&table::of_spreads(spreads)), figure(picture), element("h2", "Runs"), grid(&table::of_runs(runs))];

@@ -28,11 +28,11 @@ impl Values {
         }
     }
 
-    /// The largest |u|, or the largest amplitude.
-    pub fn largest(&self) -> f64 {
+    /// |u|, or the amplitude.
+    pub fn sizes(&self) -> Vec<f64> {
         match self {
-            Self::Real(values) => values.iter().map(|value| value.abs()).fold(0.0, f64::max),
-            Self::Complex(phasors) => phasors.iter().map(|phasor| phasor.norm()).fold(0.0, f64::max),
+            Self::Real(values) => values.iter().map(|value| value.abs()).collect(),
+            Self::Complex(phasors) => phasors.iter().map(|phasor| phasor.norm()).collect(),
         }
     }
 

@@ -14,7 +14,7 @@ pub use experiment::{Experiment, Outcome, Statement};
 pub use score::{Check, Score};
 pub use summary::Summary;
 pub use verdict::{Finding, Verdict};
-pub use views::{SNAPSHOTS, Sheet, Views};
+pub use views::{SNAPSHOTS, Sheet, Views, lone_sheets};
 
 /// A gap or a front weaker than this share of the field is not worth a line.
 pub const NOTABLE: f64 = 1e-6;

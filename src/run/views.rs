@@ -16,6 +16,8 @@ const CELLS_PER_CYCLE: f64 = 16.0;
 const MOST_NODES: f64 = 2e5;
 /// The most nodes on all the planes of a steady field: over six to a wavelength at 100 × 100 wavelengths.
 const MOST_STEADY_NODES: f64 = 4e5;
+/// The most on one plane of a peak map, which the leapfrog solver reads at every step.
+const MOST_PEAK_NODES: f64 = 2e4;
 /// The fewest cells along each side of a steady field's plane and along a line, and the most along either.
 const STEADY_CELLS: [f64; 3] = [120.0, 720.0, 4800.0];
 
@@ -66,19 +68,14 @@ impl Views {
     /// Sheets without values, and their points in the user's units.
     /// `cost` is that of the field at one point, in evaluations of one unit of a network.
     pub(super) fn lay_out(problem: &Problem, cost: usize) -> (Vec<Vec<Sheet>>, Vec<Point>) {
-        let planes: &[[usize; 2]] = match problem.dimensions {
-            1 => &[[0, TIME]],
-            // The axis of symmetry lies across the page.
-            2 if problem.radius.is_some() => &[[1, 0]],
-            2 => &[[0, 1]],
-            _ => &[[0, 1], [0, 2], [1, 2]],
-        };
+        let planes = planes(problem);
         let affordable = BUDGET / (cost * planes.len()) as f64;
         let sheets = |&axes: &[usize; 2]| {
             if problem.frame.is_steady {
                 steady_sheets(problem, axes, (affordable / 2.0).min(MOST_STEADY_NODES / planes.len() as f64))
             } else {
-                sheets_in_time(problem, axes, affordable)
+                let times = [1, 4 * SNAPSHOTS, SNAPSHOTS][problem.dimensions - 1];
+                sheets_in_time(problem, axes, times, affordable.min(MOST_NODES))
             }
         };
         let planes: Vec<Vec<Sheet>> = planes.iter().map(sheets).collect();
@@ -87,7 +84,7 @@ impl Views {
     }
 
     /// Shares out the values at the points of `lay_out`.
-    pub(super) fn fill(planes: &mut [Vec<Sheet>], prediction: &[f64], reference: &[f64]) {
+    pub fn fill(planes: &mut [Vec<Sheet>], prediction: &[f64], reference: &[f64]) {
         let mut first = 0;
         for sheet in planes.iter_mut().flatten() {
             let own = first..first + sheet.shape[0] * sheet.shape[1];
@@ -98,12 +95,34 @@ impl Views {
     }
 }
 
+/// Those of a field that is shown alone, without values: as in `Views`, but at fewer times, or at one for its `peak`.
+pub fn lone_sheets(problem: &Problem, is_peak: bool) -> Vec<Vec<Sheet>> {
+    let planes = planes(problem);
+    let affordable = MOST_STEADY_NODES / planes.len() as f64;
+    let sheets = |&axes: &[usize; 2]| match problem.dimensions {
+        _ if problem.frame.is_steady => steady_sheets(problem, axes, affordable),
+        _ if is_peak => steady_sheets(problem, axes, affordable.min(MOST_PEAK_NODES)).split_off(1),
+        1 => sheets_in_time(problem, axes, 1, affordable),
+        _ => sheets_in_time(problem, axes, SNAPSHOTS, affordable),
+    };
+    planes.iter().map(sheets).collect()
+}
+
+fn planes(problem: &Problem) -> &'static [[usize; 2]] {
+    match problem.dimensions {
+        1 => &[[0, TIME]],
+        // The axis of symmetry lies across the page.
+        2 if problem.radius.is_some() => &[[1, 0]],
+        2 => &[[0, 1]],
+        _ => &[[0, 1], [0, 2], [1, 2]],
+    }
+}
+
 /// `affordable` counts the nodes of all the sheets.
-fn sheets_in_time(problem: &Problem, axes: [usize; 2], affordable: f64) -> Vec<Sheet> {
-    let times = [1, 4 * SNAPSHOTS, SNAPSHOTS][problem.dimensions - 1];
+fn sheets_in_time(problem: &Problem, axes: [usize; 2], times: usize, affordable: f64) -> Vec<Sheet> {
     let fewest = if times == 1 { 240.0 } else { 48.0 };
     let wanted = axes.map(|axis| (CELLS_PER_CYCLE * problem.cycles(axis)).clamp(fewest, 600.0));
-    let cells = shrunk(wanted, affordable.min(MOST_NODES) / times as f64);
+    let cells = shrunk(wanted, affordable / times as f64);
     // Whole sixths, so that the snapshots in 1D fall on the grid.
     let shape = cells.map(|cells| cells.next_multiple_of(SNAPSHOTS) + 1);
     (1..=times).map(|time| Sheet::new(problem, axes, shape, time as f64 / times as f64)).collect()

@@ -4,6 +4,7 @@ mod bad_input;
 mod checking;
 mod devices;
 mod fields;
+mod focus;
 mod inputs;
 mod inverse;
 mod local;

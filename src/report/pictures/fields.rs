@@ -8,6 +8,7 @@ use super::heat::{BAR, Heat, panel_size};
 use super::lines::{LEGEND, PALETTE, Plot, Series, with_legend};
 use super::reach::{clear_nodes, counted, reach};
 use super::{Picture, field_unit};
+use crate::config::points::Axis;
 use crate::formula::TIME;
 use crate::problem::Frame;
 use crate::run::{Outcome, SNAPSHOTS, Sheet};
@@ -23,11 +24,11 @@ struct Comparison<'a> {
     scales: [Scale; 3],
 }
 
-/// The kind, and where the sheet lies along the other axes.
-pub fn title(frame: &Frame, sheet: &Sheet, kind: usize) -> String {
-    let others = frame.typed_axes().iter().filter(|axis| !sheet.axes.contains(axis));
+/// The `name`, and where the sheet lies along any other of the `axes`.
+pub fn title(axes: &[Axis], sheet: &Sheet, name: &str) -> String {
+    let others = axes.iter().filter(|axis| !sheet.axes.contains(axis));
     let places = others.map(|axis| Scale::of_axis(axis).describe(sheet.through[axis.index]));
-    [KINDS[kind].to_owned()].into_iter().chain(places).collect::<Vec<_>>().join(", ")
+    [name.to_owned()].into_iter().chain(places).collect::<Vec<_>>().join(", ")
 }
 
 impl<'a> Comparison<'a> {
@@ -53,6 +54,7 @@ impl<'a> Comparison<'a> {
             colours: Colours::Signed,
             centre: 0.0,
             reach: self.reaches[kind],
+            marks: &[],
         }
     }
 
@@ -65,7 +67,7 @@ impl<'a> Comparison<'a> {
     fn draw_row(&self, area: &Area, index: usize) -> Drawn {
         let width = (area.dim_in_pixel().0 - 2 * BAR) / 3;
         let panels = area.split_by_breakpoints([width, 2 * width + BAR], [0_u32; 0]);
-        let title = |kind: usize| title(self.frame, self.sheets[index].0, kind);
+        let title = |kind: usize| title(self.frame.typed_axes(), self.sheets[index].0, KINDS[kind]);
         self.heat(index, 0).draw(&panels[0], &title(0))?;
         (1..3)
             .try_for_each(|kind| self.heat(index, kind).draw_with_bar(&panels[kind], &title(kind), &self.scales[kind]))

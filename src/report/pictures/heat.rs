@@ -6,7 +6,7 @@ use plotters::prelude::*;
 use super::canvas::{Area, Drawn, FONT, Scale, TITLE};
 use super::colours::Colours;
 use crate::config::points::Axis;
-use crate::formula::TIME;
+use crate::formula::{Point, TIME};
 
 /// Pixels beside and above the coloured rectangle: for the ticks and the title, and for a colour bar.
 pub const FRAME: (u32, u32) = (72, 84);
@@ -22,6 +22,8 @@ pub struct Heat<'a> {
     /// The value in the middle of the colours, and how far from it the colours end.
     pub centre: f64,
     pub reach: f64,
+    /// Positions to mark with a dot.
+    pub marks: &'a [(Point, RGBColor)],
 }
 
 /// The size of a panel whose coloured part fits in a square, and is true to scale unless it is very oblong.
@@ -73,6 +75,9 @@ impl Heat<'_> {
             .build_cartesian_2d(x.low..x.high, y.low..y.high)?;
         let size = chart.plotting_area().dim_in_pixel();
         chart.draw_series([paint(size, (x.low, y.high), |across, up| self.colours.at(self.shade(across, up)))])?;
+        let dot =
+            |(point, colour): &(Point, RGBColor)| Circle::new((point[x.index], point[y.index]), 3, colour.filled());
+        chart.draw_series(self.marks.iter().map(dot))?;
         let mut mesh = chart.configure_mesh();
         mesh.disable_mesh().label_style(FONT).x_labels(size.0 as usize / 50 + 2).y_labels(size.1 as usize / 50 + 2);
         mesh.x_desc(across.label()).y_desc(up.label());

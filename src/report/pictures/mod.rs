@@ -1,5 +1,6 @@
 //! The pictures of a run and of a sweep, as PNG.
 
+mod alone;
 mod canvas;
 mod colours;
 mod fields;
@@ -21,6 +22,7 @@ use crate::norms::median;
 use crate::problem::{Problem, Term, UnknownMap};
 use crate::run::Outcome;
 use crate::solve::HistoryRow;
+pub use alone::{of_field, of_medium};
 use canvas::{Area, Drawn, Scale, draw, encode};
 use colours::Colours;
 use heat::{BAR, Heat, panel_size};
@@ -57,7 +59,8 @@ pub fn of_run(outcome: &Outcome) -> Vec<Picture> {
         2 => &[fields::maps, fields::animation, fields::snapshots, error_in_time, loss],
         _ => &[fields::maps, fields::snapshots, error_in_time, loss],
     };
-    all.par_iter().map(|picture| picture(outcome)).collect()
+    let medium = of_medium(&outcome.problem, &outcome.views.planes);
+    all.par_iter().map(|picture| picture(outcome)).chain(medium).collect()
 }
 
 fn error_in_time(outcome: &Outcome) -> Picture {
@@ -133,7 +136,15 @@ pub fn of_map(map: &UnknownMap, values: &ArrayD<f64>, problem: &Problem) -> Pict
         });
     }
     let (heat, (width, height)) = (
-        Heat { axes: &map.axes, shape: plane.shape(), values: &flat, colours: Colours::Signed, centre, reach },
+        Heat {
+            axes: &map.axes,
+            shape: plane.shape(),
+            values: &flat,
+            colours: Colours::Signed,
+            centre,
+            reach,
+            marks: &[],
+        },
         panel_size(&map.axes, 420),
     );
     Picture::drawn(&name, &title, (width + BAR, height), |area| heat.draw_with_bar(area, "", &scale))

@@ -51,9 +51,9 @@ struct Comparison<'a> {
 }
 
 /// How the three panels of a plane lie.
-struct Layout {
+pub struct Layout {
     /// Of one panel, with its colour bar.
-    panel: (u32, u32),
+    pub panel: (u32, u32),
     rows: u32,
 }
 
@@ -132,8 +132,12 @@ impl<'a> Comparison<'a> {
             Quantity::Phase => (if is_error { Colours::Signed } else { Colours::Cyclic }, 0.0, end),
         };
         let Sheet { axes, shape, .. } = plane.sheet;
-        let heat = Heat { axes, shape, values: &plane.values[kind], colours, centre, reach };
-        heat.draw_with_bar(area, &title(&self.problem.frame, plane.sheet, kind), &self.scales[usize::from(is_error)])
+        let heat = Heat { axes, shape, values: &plane.values[kind], colours, centre, reach, marks: &[] };
+        heat.draw_with_bar(
+            area,
+            &title(self.problem.frame.typed_axes(), plane.sheet, KINDS[kind]),
+            &self.scales[usize::from(is_error)],
+        )
     }
 
     /// In 1D: the two fields, and the error below them.
@@ -177,7 +181,7 @@ fn reach_of_most(errors: impl Iterator<Item = f64>) -> f64 {
 
 impl Layout {
     /// Side by side if that leaves the waves sharp, and otherwise one above the other.
-    fn new(problem: &Problem, sheet: &Sheet) -> Self {
+    pub fn new(problem: &Problem, sheet: &Sheet) -> Self {
         let lengths = sheet.axes.each_ref().map(|axis| axis.high - axis.low);
         let shares = lengths.map(|length| length / lengths[0].max(lengths[1]));
         let cycles = sheet.axes.iter().map(|axis| problem.cycles(axis.index)).fold(0.0, f64::max);
