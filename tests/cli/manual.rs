@@ -11,9 +11,17 @@ fn files(folder: &str, extension: &str) -> Vec<std::path::PathBuf> {
 #[test]
 fn every_shipped_config_passes_check() {
     let desk = Desk::new();
-    for path in ["configs", "configs/paper", "configs/fair", "configs/examples", "benches/cases", "benches/cases/large"]
-        .iter()
-        .flat_map(|folder| files(folder, "toml"))
+    for path in [
+        "configs",
+        "configs/paper",
+        "configs/fair",
+        "configs/examples",
+        "configs/itrusst",
+        "benches/cases",
+        "benches/cases/large",
+    ]
+    .iter()
+    .flat_map(|folder| files(folder, "toml"))
     {
         let output = desk.command("check").arg(&path).output().unwrap();
         assert!(String::from_utf8(output.stdout).unwrap().contains("Plan"), "{path:?}");
