@@ -29,9 +29,12 @@ def compare(bench: Bench, cpu: Bench) -> str:
 
 
 def host_work(bench: Bench, steps: int = 300) -> None:
-    """CPU time in pinnwave's own binary, from the first to the last sample in a kernel that lavapipe has compiled."""
+    """CPU time in pinnwave's own binary, from the first to the last sample in a kernel that lavapipe has compiled.
+
+    A step has the same launches on any points that fit in one batch. Few points keep lavapipe from taking seconds.
+    """
     data = bench.scratch / "perf.data"
-    settings = options(network(PAPER_NETWORK, {"adam": steps}))
+    settings = options([*network(PAPER_NETWORK, {"adam": steps}), "sampling={interior=16,boundary=4,initial=4}"])
     train = [bench.binary, "train", str(PAPER), "--device", bench.device, "--out", str(bench.scratch / "host")]
     output("perf", "record", "--quiet", "--event", "cpu-clock", "--freq", "2000", "--output", data, *train, *settings)
     lines = output("perf", "script", "--input", data, "--fields", "period,ip,dso").splitlines()
