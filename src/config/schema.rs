@@ -169,11 +169,15 @@ tables! {
         struct Aperture {
             #[serde(rename = "type")]
             kind: ApertureKind,
-            radius: Value,
+            radius: Option<Value>,
             center: Option<Vec<Value>>,
             focus: Option<Vec<Value>>,
-            elements: Option<usize>,
+            elements: Option<Value>,
             taper: Option<f64>,
+            pitch: Option<Value>,
+            kerf: Option<Value>,
+            steering: Option<Value>,
+            file: Option<String>,
         }
         #[serde(expecting = "a table such as { apex = [0, 0], focus = [0, \"64 mm\"], diameter = \"64 mm\" }")]
         struct Bowl { apex: Vec<Value>, focus: Vec<Value>, diameter: Value }
@@ -237,7 +241,7 @@ choices! {
     enum FaceKind { Dirichlet, Neumann, Robin, Velocity, Absorbing, Periodic }
     enum SignalKind { RampedSine, ToneBurst, Ricker, GaussianPulse, Formula, Sampled }
     enum Interpolation { Cubic, Linear, Nearest }
-    enum ApertureKind { Piston, Focused, PhasedArray }
+    enum ApertureKind { Piston, Focused, PhasedArray, Array }
     enum Activation { Tanh, Sin, Sigmoid, Swish }
     enum FirstLayer { Wide, Glorot, LightCone }
     enum FeatureKind { Fourier, Multiscale, Spatiotemporal, Band, LightCone }

@@ -128,13 +128,13 @@ impl Reader<'_> {
         let value = face.value.clone().or((face.signal.is_some() || face.phase.is_some()).then(|| 1.into()));
         let value = self.read(problem, place, &format!("{key}.value"), &value, dimension)?;
         self.require_amplitude(&format!("{key}.value"), &value)?;
-        let (weight, delay) = match (&face.aperture, place) {
-            (None, _) => (1.0.into(), Formula::default()),
+        let parts = match (&face.aperture, place) {
+            (None, _) => vec![(1.0.into(), Formula::default())],
             (Some(aperture), Place::Face(index)) if problem.dimensions > 1 => {
                 require(
                     aperture.kind == ApertureKind::Piston || face.signal.is_some() || self.frame.is_steady,
                     key,
-                    "focusing delays a signal; add `signal`",
+                    "focusing and arrays delay a signal; add `signal`",
                 )?;
                 let or_signal = if self.frame.is_steady { "" } else { " or a `signal`" };
                 require(!value.is_zero(), key, format!("the aperture sends nothing; add a `value`{or_signal}"))?;
@@ -147,8 +147,10 @@ impl Reader<'_> {
                 ));
             }
         };
-        let (waveform, _) = self.waveform(key, &face.signal, &face.phase, &delay)?;
-        let formula = problem.restrict(&(value * weight * waveform), place);
+        let sent = |(weight, delay): &(Formula, Formula)| {
+            Ok(&value * weight * self.waveform(key, &face.signal, &face.phase, delay)?.0)
+        };
+        let formula = problem.restrict(&parts.iter().map(sent).sum::<Result<Formula>>()?, place);
         problem.require_everywhere(place, key, &formula, f64::is_finite, "keep its signal finite").map(|()| formula)
     }
 }

@@ -7,6 +7,7 @@
 //! in a box whose lower corner is the origin. The longest side, the top speed and the field's size are about 1.
 
 mod aperture;
+mod array;
 mod boundary;
 mod bowl;
 mod build;

@@ -14,14 +14,14 @@ impl Desk {
     }
 
     /// The last column at `points.csv`, by the automatic method and by leapfrog.
-    fn by_both_solvers(&self, problem: &str) -> [Vec<f64>; 2] {
+    pub fn by_both_solvers(&self, problem: &str) -> [Vec<f64>; 2] {
         std::fs::remove_dir_all(self.0.path().join("run")).ok();
         self.stdout(&format!("train {problem} --out run"));
         [String::from("predict run"), format!("fdm {problem}")]
             .map(|solver| last_column(&self.stdout(&format!("{solver} --points points.csv"))))
     }
 
-    fn write_points(&self, header: &str, points: &[[f64; 2]]) {
+    pub fn write_points(&self, header: &str, points: &[[f64; 2]]) {
         let rows: String = points.iter().map(|[first, second]| format!("{first},{second}\n")).collect();
         self.write("points.csv", format!("{header}\n{rows}"));
     }

@@ -1,5 +1,6 @@
 //! The binary as users meet it, each test in an empty folder.
 
+mod arrays;
 mod bad_input;
 mod checking;
 mod devices;
