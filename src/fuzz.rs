@@ -133,6 +133,15 @@ fn tables() {
     });
 }
 
+#[test]
+fn signals() {
+    let frame = crate::testing::problem(&[]).frame;
+    fuzz(&["x-axis,1\nsecond,Volt\n0,1\n1,2\n", "Time;A\n(us);(mV)\n0,5;1\n"], 3000, |text| {
+        let table = Wanted { axes: &frame.axes[1..], measured: Measured::Signal, field: None }.of_text(text);
+        table.inspect(|table| assert_eq!(table.points.len() * table.measured.len(), table.values.len())).is_ok()
+    });
+}
+
 /// A table with a column for each sensor, and after a form feed the table of their positions.
 #[test]
 fn traces() {

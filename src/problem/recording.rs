@@ -37,8 +37,8 @@ pub(super) struct Recording {
 impl Recording {
     pub fn read(path: &Path) -> Result<Self> {
         let refuse = |message: String| Err(Error::input(path.display(), message));
-        let time = [Axis { index: TIME, name: "t".into(), low: 0.0, high: 0.0 }];
-        let table = points::read(path, Wanted { axes: &time, measured: Measured::EachSensor, field: None })?;
+        let time = [Axis { index: TIME, name: "t".into(), low: f64::MIN, high: f64::MAX }];
+        let table = points::read(path, Wanted { axes: &time, measured: Measured::Signal, field: None })?;
         if table.measured.len() != 1 {
             return refuse(format!("has {} columns beside the time; keep the signal's alone", table.measured.len()));
         }
@@ -46,8 +46,7 @@ impl Recording {
         if !(2..=MOST_SAMPLES).contains(&times.len()) {
             return refuse(format!("has {} rows; give from 2 to {MOST_SAMPLES}", times.len()));
         }
-        let start = times[0];
-        let step = (times[times.len() - 1] - start) / (times.len() - 1) as f64;
+        let [start, step] = line_through(&times);
         let is_even = |&row: &usize| (times[row] - start - row as f64 * step).abs() < JITTER * step;
         if let Some(row) = (0..times.len()).find(|row| !is_even(row)) {
             let line = table.lines[row];
@@ -119,6 +118,14 @@ impl Recording {
         }
         coefficients
     }
+}
+
+/// The start and the step that fit the `times` best. Each may have been rounded when it was printed.
+fn line_through(times: &[f64]) -> [f64; 2] {
+    let middle = 0.5 * (times.len() - 1) as f64;
+    let offsets: Vec<f64> = (0..times.len()).map(|row| row as f64 - middle).collect();
+    let step = dot(&offsets, times) / dot(&offsets, &offsets);
+    [times.iter().sum::<f64>() / times.len() as f64 - middle * step, step]
 }
 
 /// Those that are not 0 at s within a cell, by the recurrence of Cox and de Boor.

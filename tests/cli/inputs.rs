@@ -56,14 +56,29 @@ fn a_recorded_pulse_matches_its_formula() {
 }
 
 #[test]
+fn a_recording_may_have_an_oscilloscopes_titles_or_none() {
+    let desk = Desk::new();
+    let rows: String = (0..50).map(|sample| 0.02 * f64::from(sample)).map(|t| format!("{t},{}\n", pulse(t))).collect();
+    let field = |titles: &str| {
+        desk.write("scope.csv", format!("{titles}{rows}"));
+        desk.stdout(&format!("fdm {PLAYED} --points points.csv --set reference.tolerance=1e-2"))
+    };
+    let expected = field("t,u\n");
+    for titles in ["", "x-axis,1\nsecond,Volt\n", "Model,TDS\nTIME (s),CH1 (V)\n"] {
+        assert_eq!(field(titles), expected, "{titles}");
+    }
+}
+
+#[test]
 fn a_recording_that_would_be_misread_is_refused() {
     let desk = Desk::new();
     for (table, expected) in [
         ("t,a,b\n0,1,2\n1,2,3\n", "has 2 columns beside the time"),
-        ("t,u\n0,0\n0.1,1\n0.9,0\n", "even steps, as on line 3"),
+        ("t,u\n0,0\n0.1,1\n0.9,0\n", "do not rise in even steps"),
         ("t,u\n-0.2,0\n-0.1,1\n0,0\n0.1,0\n", "add 0.2 s to its times"),
         ("t,u\n0,0\n1e4,1\n2e4,0\n", "as in `t [us]`"),
         ("t,u\n0,1\n", "has 1 rows"),
+        ("Zeit [ms],Druck\n0,0\n100,1\n200,0\n", "start the file with `t,u`"),
     ] {
         desk.write("scope.csv", table);
         desk.assert_refuses(&format!("fdm {PLAYED}"), expected);

@@ -42,6 +42,7 @@ impl Wanted<'_> {
         if self.measured == Measured::Nothing && width == names.len() + answers {
             names.resize(width, "");
         }
+        names.extend((self.measured == Measured::Signal).then_some("u"));
         let is_clear = self.measured != Measured::EachSensor && width == names.len();
         is_clear.then(|| names.iter().map(|name| name.to_string()).collect())
     }

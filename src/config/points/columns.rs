@@ -103,6 +103,8 @@ impl<'a> Wanted<'a> {
             (Some(dimension), _) | (_, Some(dimension)) => unit_of(cell, &[dimension]),
             (None, None) => unit_of(cell, &[Dimension::PRESSURE, Dimension::LENGTH]),
         };
+        // An oscilloscope's volts stay as they are.
+        let unit = if self.measured == Measured::Signal { unit.or(Ok(Unit::ONE)) } else { unit };
         unit.map(Column::Measured)
     }
 
@@ -116,8 +118,9 @@ impl<'a> Wanted<'a> {
             _ if is_stray_axis => {
                 Err(format!("column `{cell}` is an axis that the problem does not have; remove or rename it"))
             }
+            Measured::Signal if title.unit.is_some() => self.measured_column(cell),
             _ if title.is("") => Ok(Column::Dropped),
-            Measured::EachSensor => self.measured_column(cell),
+            Measured::EachSensor | Measured::Signal => self.measured_column(cell),
             _ if title.is("u") && !title.is_suffixed => Ok(Column::Dropped),
             _ => Ok(Column::Text),
         }

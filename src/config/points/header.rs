@@ -4,6 +4,7 @@ use super::columns::Column;
 use super::rows::{Rest, Row, SEPARATORS};
 use super::title::{NO_UNIT, Title, column_unit};
 use super::{Measured, Wanted};
+use crate::config::units::Dimension;
 
 /// Rows that are searched for the header, and that show the separator.
 const FIRST_ROWS: usize = 50;
@@ -23,7 +24,8 @@ impl<'a> Header<'a> {
         let mut candidates: Vec<Self> =
             SEPARATORS.iter().flat_map(|&separator| Self::candidates(whole, separator, wanted)).collect();
         if candidates.is_empty() {
-            return Self::implied(whole, wanted).ok_or_else(|| missing(wanted));
+            let of_signal = || SEPARATORS.iter().find_map(|&separator| Self::of_signal(whole, separator, wanted));
+            return Self::implied(whole, wanted).or_else(of_signal).ok_or_else(|| missing(wanted));
         }
         let best = candidates.iter().position(|header| header.has_numbers(wanted)).unwrap_or(0);
         candidates.swap_remove(best).with_row_of_units(wanted)
@@ -59,6 +61,23 @@ impl<'a> Header<'a> {
         let mut rows = whole.rows(b' ');
         let first = rows.read().filter(|row| row.cells.iter().all(|cell| cell.parse::<f64>().is_ok()))?;
         Some(Self { titles: wanted.implied_header(first.width())?, separator: b' ', body: whole })
+    }
+
+    /// An oscilloscope has titles of its own above its times and values. They must not give the times in another unit.
+    fn of_signal(whole: Rest<'a>, separator: u8, wanted: Wanted) -> Option<Self> {
+        let is_other_unit = |cell: &&str| {
+            let unit = column_unit(Title::new(cell).unit.unwrap_or(cell));
+            unit.is_some_and(|unit| unit.dimension == Dimension::TIME && unit.to_si(1.0) != 1.0)
+        };
+        let mut rows = whole.rows(separator);
+        for _ in (0..FIRST_ROWS).filter(|_| wanted.measured == Measured::Signal) {
+            let body = rows.rest();
+            let row = rows.read().filter(|row| !row.cells.iter().any(is_other_unit))?;
+            if row.width() == 2 && row.has_number(0) && row.has_number(1) {
+                return Some(Self { titles: wanted.implied_header(2)?, separator, body });
+            }
+        }
+        None
     }
 
     /// The places of the columns that pass `test`.
@@ -121,6 +140,7 @@ fn missing(wanted: Wanted) -> String {
     let remedy = match wanted.measured {
         Measured::Nothing => "`",
         Measured::ColumnU => "`, or, if each sensor has a column, add `sensors = \"positions.csv\"` under [data]",
+        Measured::Signal => ",u`",
         Measured::EachSensor => "` and a title for each sensor",
     };
     format!("no row names all the columns; start the file with `{}{remedy}", wanted.names().join(","))

@@ -89,6 +89,8 @@ pub enum Measured {
     ColumnU,
     /// Every column but the time.
     EachSensor,
+    /// Likewise, in any unit. Two columns of numbers need no titles.
+    Signal,
 }
 
 impl<'a> Wanted<'a> {
