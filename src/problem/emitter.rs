@@ -131,12 +131,15 @@ impl Reader<'_> {
     }
 }
 
+/// A medium that differs by less than this share, as in the tail of a lens, moves the field by less than the usual tolerance.
+const UNIFORM: f64 = 1e-5;
+
 impl Problem {
     /// Whether the medium is the same at all of `points`.
     pub(super) fn is_uniform_at(&self, points: &[Point]) -> bool {
         self.medium.properties().iter().all(|property| {
             let values = property.values(points);
-            values.iter().all(|value| (value - values[0]).abs() <= 1e-9 * values[0].abs())
+            values.iter().all(|value| (value - values[0]).abs() <= UNIFORM * values[0].abs())
         })
     }
 }

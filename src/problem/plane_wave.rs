@@ -73,7 +73,7 @@ impl PlaneWave {
             require(is_open(entry), &self.key, format!("the wave comes in through {name}; make that absorbing"))?;
             let points = [vec![self.origin], problem.survey(Place::Face(entry), SURVEY)].concat();
             let is_clear = problem.is_uniform_at(&points) && problem.fill(Place::Face(entry)) == 1.0;
-            let remedy = "keep regions and walls clear of that face, or send the wave in through another";
+            let remedy = "keep regions, gradients and walls clear of that face, or send the wave in through another";
             require(is_clear, &self.key, format!("the medium must be the same all over {name}; {remedy}"))?;
             for (index, side) in problem.faces.iter().enumerate().filter(|(_, side)| side.axis != entry / 2) {
                 let guides = match &side.boundary {
