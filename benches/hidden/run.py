@@ -23,10 +23,12 @@ import searches
 
 # The closed forms that come from a Laplace transform are good to this.
 EXACT_TO = 2e-7
+# A pulse of 1e-4 of the span would take twenty minutes.
+MOST_SECONDS = 120
 
 
 def pinnwave(*command: str | Path) -> subprocess.CompletedProcess[str]:
-    return subprocess.run(command, capture_output=True, text=True)
+    return subprocess.run(["timeout", str(MOST_SECONDS), *command], capture_output=True, text=True)
 
 
 def solve(binary: str, solver: str, case: fields.Case, folder: Path) -> tuple[int, bool, str]:
