@@ -115,12 +115,16 @@ fn carries_kinks(problem: &Problem) -> bool {
 }
 
 /// Whether sines that span the whole box can hold the field. They cannot if it has a singularity nearby: behind a
-/// surface that bulges into the domain, at a rim, or in a steep gradient. Nor have they an exact open face, but in 1D.
+/// surface that bulges into the domain, at a rim, in a steep gradient, or between the cells of an initial map. Nor have they an exact open face, but in 1D.
 fn suits_windows(problem: &Problem) -> bool {
     let is_steep =
         [&problem.medium.speed, &problem.medium.density].into_iter().any(|property| is_steep(problem, property));
+    let starts_from_map = problem.sources.initial_value.has_map() || problem.sources.initial_velocity.has_map();
+    if is_steep || starts_from_map {
+        return false;
+    }
     if problem.dimensions == 1 {
-        return !is_steep;
+        return true;
     }
     let is_open = problem.faces.iter().any(|face| matches!(face.boundary, Boundary::Absorbing));
     let bulges = problem.wall.iter().any(|wall| {
@@ -128,7 +132,7 @@ fn suits_windows(problem: &Problem) -> bool {
             SPACE.into_iter().zip(wall.surface.normal()).map(|(axis, part)| part.derivative(axis)).sum();
         spread.values(&wall.surface.points).iter().any(|curvature| *curvature > 1e-9)
     });
-    !is_steep && !is_open && !bulges && problem.interfaces.is_empty() && problem.rims.is_empty()
+    !is_open && !bulges && problem.interfaces.is_empty() && problem.rims.is_empty()
 }
 
 /// Whether `property` goes through its whole range within a radian of the shortest wave.

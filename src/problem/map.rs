@@ -12,6 +12,9 @@ use crate::config::units::Dimension;
 use crate::error::{Result, require};
 use crate::formula::{Formula, Function};
 
+/// In cells. Pixels that tile the domain leave up to one cell between their last node and a face, and must reach it.
+const LAST_PIXEL: f64 = 1.01;
+
 /// A map between its nodes.
 struct Interpolant {
     value: Formula,
@@ -49,29 +52,24 @@ impl Reader<'_> {
         Ok(self.interpolant(map, Interpolation::Nearest, Steps::Jumps, medium).value)
     }
 
-    /// A field that is 0 beyond the map, with its largest size.
+    /// A field that is 0 beyond the map's outermost pixels, with its largest size.
     pub(super) fn field_map(&self, key: &str, value: &Value, medium: &mut Medium) -> Result<(Formula, f64)> {
-        let mut map = self.map_file(key, value)?;
+        let map = self.map_file(key, value)?;
         map.require_entries(key, |entry| entry.abs() < 1e100, "give finite numbers in SI")?;
         let interpolation = map.interpolation.unwrap_or_default();
         let remedy = "a field with a jump at every voxel has no end of detail; choose \"cubic\" or \"linear\"";
         require(interpolation != Interpolation::Nearest, format!("{key}.interpolation"), remedy)?;
         let largest = map.entries.fold(0.0, |most, entry| entry.abs().max(most));
-        for (own, axis) in map.axes.iter_mut().zip(self.frame.space()) {
-            let along = Axis(axis.index);
-            let spacing = (own.high - own.low) / (map.entries.len_of(along) - 1) as f64;
-            // A cubic has died away after two zeros.
-            let zeros = [own.low - axis.low, axis.high - own.high].map(|room| if room > 0.5 * spacing { 2 } else { 0 });
-            let [before, after] = zeros.map(|count| {
-                let mut shape = map.entries.shape().to_vec();
-                shape[axis.index] = count;
-                ArrayD::zeros(shape)
-            });
-            map.entries = joined(along, [&before, &map.entries, &after]);
-            own.low -= zeros[0] as f64 * spacing;
-            own.high += zeros[1] as f64 * spacing;
+        let mut edges = Vec::new();
+        for ((own, axis), count) in map.axes.iter().zip(self.frame.space()).zip(map.entries.shape()) {
+            let spacing = (own.high - own.low) / (count - 1) as f64;
+            let coordinate = &self.coordinates[axis.index];
+            let sides = [(own.low - axis.low, coordinate - own.low), (axis.high - own.high, own.high - coordinate)];
+            let ends_early = sides.into_iter().filter(|(room, _)| *room > LAST_PIXEL * spacing);
+            edges.extend(ends_early.map(|(_, depth)| depth + 0.5 * spacing));
         }
-        Ok((self.interpolant(map, interpolation, Steps::Smooth, medium).value.as_map(largest), largest))
+        let field = self.interpolant(map, interpolation, Steps::Smooth, medium).value.as_map(largest);
+        Ok((edges.iter().fold(field, |field, edge| edge.select(field, 0.0)), largest))
     }
 
     /// Beyond the map it goes on as it is at the edge. The `medium` is told of its spacing and its ramps.
@@ -126,13 +124,10 @@ fn extended(mut entries: ArrayD<f64>) -> ArrayD<f64> {
         let beyond = |edge: usize, inner: usize| {
             (2.0 * &entries.index_axis(axis, edge) - entries.index_axis(axis, inner)).insert_axis(axis)
         };
-        entries = joined(axis, [&beyond(0, 1), &entries, &beyond(last, last - 1)]);
+        entries = concatenate(axis, &[beyond(0, 1).view(), entries.view(), beyond(last, last - 1).view()])
+            .expect("the shapes agree");
     }
     entries
-}
-
-fn joined(axis: Axis, parts: [&ArrayD<f64>; 3]) -> ArrayD<f64> {
-    concatenate(axis, &parts.map(|part| part.view())).expect("the shapes agree")
 }
 
 /// The index and the weight of each entry that counts at a point, in a table with one more entry beyond each end.

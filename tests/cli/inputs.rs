@@ -98,6 +98,20 @@ fn an_initial_state_from_an_array_is_zero_beyond_it() {
     desk.by_both_solvers(problem).iter().for_each(|found| assert_close(found, &exact, 1e-4));
 }
 
+#[test]
+fn pixels_that_tile_the_domain_reach_its_faces_and_a_cropped_map_ends_with_its_last() {
+    let desk = Desk::new();
+    desk.save("ones.npy", &Array1::ones(10));
+    desk.write("points.csv", "x,t\n0,0\n0.42,0\n0.53,0\n1,0\n");
+    let start = "string.toml --set domain.t=[0,0.01] --set boundary.default=neumann --set reference.cells=[400] \
+        --points points.csv --set initial.u={file='ones.npy',";
+    for (placement, expected) in
+        [("spacing=0.1}", [1.0; 4]), ("spacing=0.1,origin=[0.05]}", [1.0; 4]), ("spacing=0.05}", [1.0, 1.0, 0.0, 0.0])]
+    {
+        assert_close(&last_column(&desk.stdout(&format!("fdm {start}{placement}"))), &expected, 1e-9);
+    }
+}
+
 /// A unit point at (0.3, 0.2) mm with a wavelength of 1 mm, where the density is 3 below y = 0.
 const HALVES: &str = r#"[domain]
 x = ["-1 mm", "1 mm"]
