@@ -10,6 +10,7 @@ use crate::error::{Error, Result, require};
 
 const MAX_CONSTANTS: usize = 32;
 const TABLES: [&str; 5] = ["constants", "medium", "initial", "boundary", "source"];
+const NO_GUESS: &str = "takes no guess; only a number that can vary smoothly does, such as a frequency";
 const NO_FUNCTION: &str = "only medium.speed, initial.u, initial.u_t and the value of a face can be unknown functions; \
                            for an unknown number, write { guess = ... } in its place";
 
@@ -55,6 +56,7 @@ impl Unknowns {
             } else if value.get("guess").is_some() && !key.ends_with("constants") {
                 let allowed = TABLES.iter().any(|table| key.split('.').next() == Some(table));
                 require(allowed, key, "cannot be inferred here; name a constant under [constants] instead")?;
+                require(!key.split('.').any(|name| ["elements", "label"].contains(&name)), key, NO_GUESS)?;
                 let typed: Guess = deserialize(key, value.clone())?;
                 let constant = Constant::new(key, &typed)?;
                 *value = match values.get(found.constants.len()) {
@@ -79,7 +81,7 @@ impl Unknowns {
     pub(super) fn explain(&self, error: Error) -> Error {
         match error {
             Error::Setting { key, .. } if self.constants.iter().any(|constant| constant.name == key) => {
-                Error::setting(key, "takes no guess; only a number that can vary smoothly does, such as a frequency")
+                Error::setting(key, NO_GUESS)
             }
             _ => error,
         }
