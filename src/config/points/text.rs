@@ -10,7 +10,7 @@ impl Wanted<'_> {
     pub(crate) fn of_text(self, text: &str) -> Result<PointTable, Fault> {
         let header = Header::find(text, self).map_err(|message| (None, message))?;
         let mut columns = self.columns(&header.titles).map_err(|message| (None, message))?;
-        if self.measured == Measured::EachSensor {
+        if matches!(self.measured, Measured::EachSensor | Measured::Signal) {
             drop_notes(&mut columns, &header);
         }
         let mut table = PointTable::new(&header.titles, &columns);
