@@ -8,7 +8,7 @@ use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 
 use crate::config::schema::Sampler;
-use crate::formula::Point;
+use crate::formula::{Point, lattice};
 
 pub const MOST_GAUSS_NODES: usize = 128;
 
@@ -66,15 +66,6 @@ pub fn draw(sampler: Sampler, axes: &[usize], count: usize, random: &mut Random)
     points
 }
 
-/// Evenly spread points that are the same in every run: multiples of powers of the generalised golden ratio.
-/// Unlike Sobol's, they leave no gaps along diagonals, which is where wave fronts lie.
-pub fn spread(axes: &[usize], count: usize) -> Vec<Point> {
-    let ratio = (0..60).fold(2.0, |ratio: f64, _| (1.0 + ratio).powf(1.0 / (axes.len() + 1) as f64));
-    let mut stride = Point::default();
-    axes.iter().zip(1..).for_each(|(&axis, power)| stride[axis] = ratio.powi(-power));
-    (1..=count).map(|index| stride.map(|stride| (stride * index as f64).fract())).collect()
-}
-
 /// The nodes on [−1, 1], ascending, and the weights of Gauss's rule with up to `MOST_GAUSS_NODES` of them.
 pub fn gauss_rule(count: usize) -> &'static [(f64, f64)] {
     static RULES: [OnceLock<Vec<(f64, f64)>>; MOST_GAUSS_NODES + 1] = [const { OnceLock::new() }; _];
@@ -91,21 +82,6 @@ pub fn gauss_rule(count: usize) -> &'static [(f64, f64)] {
         (x, 2.0 / ((1.0 - x * x) * legendre(x).1.powi(2)))
     };
     RULES[count].get_or_init(|| (0..count).map(node).collect())
-}
-
-/// A regular grid with both ends, and `nodes(axis)` nodes along each axis; the first axis varies fastest.
-pub fn lattice(axes: &[usize], nodes: impl Fn(usize) -> usize) -> Vec<Point> {
-    axes.iter().fold(vec![Point::default()], |points, &axis| {
-        let count = nodes(axis);
-        let layer = |index: usize| {
-            points.iter().map(move |point| {
-                let mut point = *point;
-                point[axis] = index as f64 / (count - 1).max(1) as f64;
-                point
-            })
-        };
-        (0..count).flat_map(layer).collect()
-    })
 }
 
 /// One coordinate of Sobol's sequence in Gray-code order, with its digits flipped by `shift`.

@@ -2,7 +2,7 @@ use crate::basis::*;
 use crate::formula::{Formula, Function, TIME};
 use crate::norms::{peak, relative_l2};
 use crate::plan::Method;
-use crate::problem::{Condition, Place, Problem, Term};
+use crate::problem::{Condition, Place, Problem, Term, fronts};
 use crate::testing::{ROUGH, SOLVED, config, field, problem, solved_in_2d};
 
 const HARD: [&str; 3] = ["constraints.initial=hard", "constraints.boundary=hard", "network.hidden=[7, 5]"];

@@ -1,6 +1,5 @@
 //! The output transform of a run, checked against every condition that is declared hard.
 
-use super::fronts::{self, Front};
 use super::shapes::Shapes;
 use super::{Ansatz, inputs};
 use crate::config::schema::{Enforcement, Value};
@@ -8,6 +7,7 @@ use crate::error::{Error, Result, require};
 use crate::formula::{Formula, Function, OUTPUT, TIME};
 use crate::norms::peak;
 use crate::plan::Method;
+use crate::problem::fronts::{self, Front};
 use crate::problem::{Boundary, Condition, Place, Problem, Term, short};
 
 const KEY: &str = "constraints.transform";
@@ -85,7 +85,7 @@ impl<'a> Transform<'a> {
         let points = self.problem.positions(
             condition.place,
             span,
-            &crate::sampling::spread(&self.problem.parameters(condition.place), 1024),
+            &crate::formula::spread(&self.problem.parameters(condition.place), 1024),
         );
         let residuals = condition.residual(&self.ansatz(method, span).field(arbitrary)).values(&points);
         let (worst, point) =

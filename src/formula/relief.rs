@@ -2,9 +2,8 @@
 
 use std::array::from_fn;
 
-use super::{Formula, Interval, Op, Point, Program, Sides};
+use super::{Formula, Interval, Op, Point, Program, Sides, lattice, spread};
 use crate::norms::peak;
-use crate::sampling::{lattice, spread};
 
 const EVEN_POINTS: usize = 256;
 /// Halvings before a box's samples are trusted, so that a large jump seldom shares a box with a small inclusion.

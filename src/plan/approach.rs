@@ -4,13 +4,12 @@ use serde::Serialize;
 
 use super::local::LocalMethod;
 use super::{Cost, DEFAULT_SEED, Level, Method};
-use crate::basis::fronts;
 use crate::config::schema::{Enforcement, MethodKind};
 use crate::config::{Config, Settings};
 use crate::error::{Error, Result};
 use crate::formula::{Formula, Interval, SPACE};
 use crate::norms::peak;
-use crate::problem::{Boundary, Place, Problem};
+use crate::problem::{Boundary, Place, Problem, fronts};
 
 /// The tables that describe a network of the user's own, or that only such a network can serve.
 const OWN_NETWORK: [&str; 6] = ["network", "stage", "sampling", "loss", "constraints", "data"];

@@ -9,8 +9,7 @@ use crate::config::points::Axis;
 use crate::config::schema;
 use crate::config::units::Dimension;
 use crate::error::{Result, require};
-use crate::formula::{Formula, LEAN, Point, SPACE};
-use crate::sampling::lattice;
+use crate::formula::{Formula, LEAN, Point, SPACE, lattice};
 use crate::simd::dot;
 
 /// Rings, and points on each, at which a bowl must lie in the domain and in one medium.

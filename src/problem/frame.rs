@@ -3,8 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::config::points::Axis;
-use crate::formula::{Formula, Function, Interval, LEAN, NUDGE, Point, TIME};
-use crate::sampling::lattice;
+use crate::formula::{Formula, Function, Interval, LEAN, NUDGE, Point, TIME, lattice};
 
 /// Admits points on a curved wall that were rounded.
 pub(super) const WALL_SLACK: f64 = 1e-6;

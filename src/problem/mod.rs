@@ -16,6 +16,7 @@ mod data;
 mod drive;
 mod emitter;
 mod frame;
+pub mod fronts;
 mod interfaces;
 mod map;
 mod map_file;

@@ -3,9 +3,8 @@
 use rayon::prelude::*;
 
 use super::{Problem, Surface};
-use crate::formula::{Formula, Interval, LEAN, Point, SPACE, Scan, Sides, TIME};
+use crate::formula::{Formula, Interval, LEAN, Point, SPACE, Scan, Sides, TIME, spread};
 use crate::norms::peak;
-use crate::sampling::spread;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Place {

@@ -148,7 +148,7 @@ impl Problem {
         remedy: &str,
     ) -> Result<()> {
         let corners =
-            self.positions(place, [0.0, self.extent[TIME]], &crate::sampling::lattice(&self.parameters(place), |_| 2));
+            self.positions(place, [0.0, self.extent[TIME]], &crate::formula::lattice(&self.parameters(place), |_| 2));
         let landmarks = if place == Place::Start { self.landmarks(formula, place) } else { Vec::new() };
         let points = [self.survey(place, SURVEY), corners, landmarks].concat();
         match formula.values(&points).into_iter().zip(&points).find(|(value, _)| !valid(*value)) {

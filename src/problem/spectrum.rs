@@ -6,9 +6,8 @@ use rayon::prelude::*;
 
 use super::data::{Datum, Factor};
 use super::{Filled, Narrow, Place, Problem};
-use crate::formula::{Formula, Point, SPACE, TIME, point_at};
+use crate::formula::{Formula, Point, SPACE, TIME, point_at, spread};
 use crate::norms::{peak, rms};
-use crate::sampling::spread;
 
 /// Points for a formula of space in 1D, and for one of time alone.
 const SURVEY: usize = 8192;

@@ -2,9 +2,8 @@
 
 use std::array::from_fn;
 
-use crate::formula::{Detail, Formula, Function, Interval, Point, Program, SPACE, Scan, Sides, TIME};
+use crate::formula::{Detail, Formula, Function, Interval, Point, Program, SPACE, Scan, Sides, TIME, lattice};
 use crate::norms::peak;
-use crate::sampling::lattice;
 use crate::simd::{difference, dot};
 
 #[derive(Clone)]

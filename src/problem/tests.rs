@@ -57,7 +57,7 @@ fn a_map_matches_its_formula_in_either_memory_order() {
         let mut settings = config(&["domain.y=[1, 3]", &format!("medium.speed={{file='{name}'}}")]).settings;
         settings.folder = folder.path().into();
         let problem = Problem::new(&settings).unwrap();
-        let points: Vec<Point> = crate::sampling::lattice(&[0, 1], |_| 24)
+        let points: Vec<Point> = crate::formula::lattice(&[0, 1], |_| 24)
             .iter()
             .map(|fraction| problem.frame.at_fraction(fraction))
             .collect();

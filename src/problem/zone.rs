@@ -90,7 +90,7 @@ impl Problem {
             let level = self.interfaces.iter().zip(sides).fold(self.inside.clone(), narrow);
             let zone = Zone { ends: (0..self.dimensions).map(ends).collect(), fill: 1.0, slowness, level };
             Zone {
-                fill: zone.positions([0.0; 2], &crate::sampling::spread(&self.free_axes(Place::Start), 1024)).len()
+                fill: zone.positions([0.0; 2], &crate::formula::spread(&self.free_axes(Place::Start), 1024)).len()
                     as f64
                     / 1024.0,
                 ..zone

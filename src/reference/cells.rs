@@ -8,9 +8,8 @@ use rayon::prelude::*;
 
 use super::grid::{BLOCK, Grid, uniform};
 use super::quadrature::{Integrand, indices};
-use crate::formula::{Detail, Formula, Interval, LEAN, Point, Program, Sides};
+use crate::formula::{Detail, Formula, Interval, LEAN, Point, Program, Sides, lattice};
 use crate::problem::{Narrow, Problem, Role};
-use crate::sampling::lattice;
 use crate::simd::add_scaled;
 
 /// Around a smooth bump of fewer cells than this, all cells are integrated, out to `REACH` widths. Otherwise its top

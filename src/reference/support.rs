@@ -46,7 +46,7 @@ impl Bundle {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::sampling::lattice;
+    use crate::formula::lattice;
     use crate::testing::{field, problem};
 
     #[test]

@@ -300,7 +300,7 @@ fn an_oblique_interface_of_the_density_conducts_as_a_laminate() {
         &format!("boundary.default={{type='dirichlet', value='{exact}'}}"),
     ];
     // On nodes, since a cubic across the kink is of lower order.
-    let points: Vec<Point> = crate::sampling::lattice(&[0, 1, TIME], |_| 11);
+    let points: Vec<Point> = crate::formula::lattice(&[0, 1, TIME], |_| 11);
     let problem = problem(&settings);
     let truth = field(&problem, &exact).values(&problem.frame.to_points(&points));
     let truth: Vec<f64> = truth.iter().map(|value| value * problem.frame.amplitude).collect();

@@ -6,9 +6,9 @@ use std::fmt;
 use serde::Serialize;
 
 use super::problem::describe_problem;
-use crate::basis::Front;
 use crate::formula::TIME;
 use crate::plan::{Approach, Cost, Method};
+use crate::problem::fronts::Front;
 use crate::problem::{Problem, short, time_and_memory};
 use crate::run::NOTABLE;
 use crate::run::roughness::corner_disagreements;

@@ -5,9 +5,9 @@ use std::array::from_fn;
 use faer::c64;
 
 use super::Context;
-use crate::basis::local::{Features, Node, Sines};
+use crate::basis::local::{Features, Node};
 use crate::formula::{Formula, Interval, Point, SPACE, Sides, TIME};
-use crate::plan::local::{SizeLimit, Slab};
+use crate::plan::local::{Sines, SizeLimit, Slab};
 
 /// A box in a slow medium is halved once it is this many times the usual size in wavelengths.
 const OVERSIZE: f64 = 1.35;

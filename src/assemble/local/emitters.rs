@@ -11,10 +11,9 @@ use super::boxes::{Cell, Formulas};
 use super::equation::Material;
 use super::transform::Transform;
 use crate::basis::free::{Cap, FreeField, Shape};
-use crate::formula::{Formula, Function, Interval, Point, SPACE};
+use crate::formula::{Formula, Function, Interval, Point, SPACE, lattice};
 use crate::plan::local::{NEAR, SizeLimit};
 use crate::problem::{Boundary, PointSource, Problem};
-use crate::sampling::lattice;
 use crate::simd::dot;
 
 #[derive(Default)]

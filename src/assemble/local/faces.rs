@@ -12,9 +12,9 @@ use super::equation::Material;
 use super::lines::{Lattice, Sample, moved, nodes_for};
 use super::parts::{Cut, Owner};
 use super::seams::{Seam, Surface, Target, Trace, flux_shares};
-use crate::basis::local::{Features, Sines};
+use crate::basis::local::Features;
 use crate::formula::{Formula, Interval, LEAN, Point, SPACE, TIME};
-use crate::plan::local::Slab;
+use crate::plan::local::{Sines, Slab};
 use crate::problem::Boundary;
 use crate::simd::dot;
 

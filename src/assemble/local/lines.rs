@@ -2,8 +2,8 @@
 
 use std::array::from_fn;
 
-use crate::basis::local::Sines;
 use crate::formula::{Formula, Interval, LEAN, Point, SPACE, Scan};
+use crate::plan::local::Sines;
 
 /// Parts of a line at whose ends a change of sign is looked for.
 const SCAN: Scan = Scan::Even(32);

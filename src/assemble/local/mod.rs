@@ -20,11 +20,11 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::basis::free::FreeField;
-use crate::basis::local::{Frequencies, Node};
+use crate::basis::local::Node;
 use crate::formula::Point;
 use crate::linalg::{Dissection, Piece, Tree};
 use crate::plan::Cost;
-use crate::plan::local::{Grid, LocalMethod, Resolution};
+use crate::plan::local::{Frequencies, Grid, LocalMethod, Resolution};
 use crate::problem::Problem;
 use boxes::Boxes;
 pub use element::{Block, Element};

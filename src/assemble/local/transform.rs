@@ -8,9 +8,9 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::lines::moved;
-use crate::basis::local::Frequencies;
 use crate::formula::{Formula, Interval, Point, SPACE, TIME};
 use crate::linalg::dense::multiply;
+use crate::plan::local::Frequencies;
 use crate::problem::Problem;
 use crate::sampling::gauss_rule;
 

@@ -4,22 +4,14 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, Par, c64};
 use serde::{Deserialize, Serialize};
 
-use super::{Features, MOST_SINES};
+use super::Features;
 use crate::basis::free::FreeField;
 use crate::formula::{Formula, Point, SPACE};
+use crate::plan::local::{Frequencies, MOST_SINES};
 
 /// A point on a face of its box may be located in a neighbour without a network. It is then looked for this far away,
 /// which covers the points that a wall admits.
 const SLACK: f64 = 2e-6;
-
-/// The complex angular frequencies first + j·spacing + i·decay.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Frequencies {
-    pub first: f64,
-    pub spacing: f64,
-    pub decay: f64,
-    pub count: usize,
-}
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Band {
@@ -60,20 +52,6 @@ pub struct Network {
 
 /// The real and the imaginary part of each, in quanta. Small whole numbers take few bytes to store.
 pub type Weights = Vec<[i64; 2]>;
-
-impl Frequencies {
-    pub fn at(&self, index: usize) -> c64 {
-        c64::new(self.first + index as f64 * self.spacing, self.decay)
-    }
-
-    pub fn all(&self) -> impl Iterator<Item = c64> {
-        (0..self.count).map(|index| self.at(index))
-    }
-
-    pub fn highest(&self) -> c64 {
-        self.at(self.count - 1)
-    }
-}
 
 impl Band {
     /// U at each position, with a column for each position and a row for each frequency. It is NaN beyond a wall.

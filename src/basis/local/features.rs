@@ -3,8 +3,9 @@
 use faer::{Mat, c64};
 use serde::{Deserialize, Serialize};
 
-use super::sines::{Jets, MOST_SINES, Sines};
+use super::sines::Jets;
 use crate::formula::{Interval, Point, SPACE};
+use crate::plan::local::{MOST_SINES, Sines};
 
 /// They are numbered with the first axis varying fastest.
 #[derive(Clone, Copy, Serialize, Deserialize)]

@@ -6,7 +6,6 @@ mod features;
 mod sines;
 mod sum;
 
-pub use band::{Band, Frequencies, Network, Node, Patch, Weights};
+pub use band::{Band, Network, Node, Patch, Weights};
 pub use features::{Derivatives, Features};
-pub use sines::{MOST_SINES, Sines};
 pub use sum::{Onset, Sum};

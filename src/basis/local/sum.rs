@@ -5,8 +5,9 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Band, Frequencies};
+use super::Band;
 use crate::formula::{Formula, Point, Program, TIME};
+use crate::plan::local::Frequencies;
 
 /// Positions that one thread takes through every band.
 const BATCH: usize = 2048;

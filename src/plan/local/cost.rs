@@ -1,7 +1,6 @@
 //! About what local networks take, before any box is made, and what they may take.
 
-use super::{Grid, LocalMethod, Resolution};
-use crate::basis::local::Frequencies;
+use super::{Frequencies, Grid, LocalMethod, Resolution};
 use crate::error::{Error, Result, require};
 use crate::plan::Cost;
 use crate::problem::{Problem, Ramp};

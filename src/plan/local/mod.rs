@@ -3,6 +3,7 @@
 mod corners;
 mod cost;
 mod resolution;
+mod sines;
 mod slabs;
 mod spectrum;
 
@@ -13,8 +14,9 @@ use crate::config::schema::{self, MethodKind};
 use crate::error::Result;
 use crate::problem::Problem;
 pub use resolution::{Resolution, SizeLimit};
+pub use sines::{MOST_SINES, Sines};
 pub use slabs::{Grid, NEAR, Slab};
-pub use spectrum::Comb;
+pub use spectrum::{Comb, Frequencies};
 
 /// By dimension, the relative error aimed at. A digit costs little along a line, and several times the work in a volume.
 const TOLERANCES: [f64; 3] = [1e-6, 5e-5, 5e-3];

@@ -5,8 +5,7 @@ use std::f64::consts::PI;
 
 use serde::{Deserialize, Serialize};
 
-use super::LocalMethod;
-use crate::basis::local::Sines;
+use super::{LocalMethod, Sines};
 use crate::formula::{Formula, Interval, Point, Program, SPACE, TIME};
 use crate::problem::{Narrow, Problem, Ramp, Role, Surface};
 use crate::simd::dot;

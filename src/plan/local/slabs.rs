@@ -8,8 +8,7 @@ use std::f64::consts::{FRAC_PI_2, LN_10};
 
 use faer::c64;
 
-use super::{Resolution, SizeLimit};
-use crate::basis::local::Frequencies;
+use super::{Frequencies, Resolution, SizeLimit};
 use crate::formula::{Formula, Interval, LEAN, Point, SPACE, Scan, TIME};
 use crate::norms::median;
 use crate::problem::{Boundary, Face, Nodes, Place, Problem};

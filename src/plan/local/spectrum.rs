@@ -5,8 +5,10 @@
 
 use std::f64::consts::TAU;
 
+use faer::c64;
+use serde::{Deserialize, Serialize};
+
 use super::LocalMethod;
-use crate::basis::local::Frequencies;
 use crate::formula::TIME;
 use crate::problem::Problem;
 
@@ -16,6 +18,15 @@ const SPANS: f64 = 2.0;
 const WRAPPED: f64 = 0.3;
 /// Frequencies that share their boxes: this many, or an eighth of those below them.
 const BAND: usize = 8;
+
+/// The complex angular frequencies first + j·spacing + i·decay.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Frequencies {
+    pub first: f64,
+    pub spacing: f64,
+    pub decay: f64,
+    pub count: usize,
+}
 
 #[derive(Clone, Copy)]
 pub struct Comb {
@@ -68,5 +79,17 @@ impl Comb {
 impl Frequencies {
     pub fn steady(frequency: f64) -> Self {
         Self { first: frequency, spacing: 0.0, decay: 0.0, count: 1 }
+    }
+
+    pub fn at(&self, index: usize) -> c64 {
+        c64::new(self.first + index as f64 * self.spacing, self.decay)
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = c64> {
+        (0..self.count).map(|index| self.at(index))
+    }
+
+    pub fn highest(&self) -> c64 {
+        self.at(self.count - 1)
     }
 }

@@ -7,9 +7,9 @@ use super::estimate::{Errors, Estimator};
 use super::fit::{Fit, Fitted, Spaces};
 use crate::assemble::local::{Element, Mesh};
 use crate::basis::free::FreeField;
-use crate::basis::local::{Band, Frequencies, Network, Patch};
+use crate::basis::local::{Band, Network, Patch};
 use crate::error::{Error, Result};
-use crate::plan::local::Resolution;
+use crate::plan::local::{Frequencies, Resolution};
 
 /// The ridge of each box's fit is this many digits below the box's own error.
 const RIDGE_DIGITS: f64 = 3.0;

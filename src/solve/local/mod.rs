@@ -19,13 +19,13 @@ use std::time::Instant;
 use super::optimize::Stop;
 use super::{Event, Field, HistoryRow, Model, Observer, StageSummary};
 use crate::assemble::local::Setting;
-use crate::basis::local::{Frequencies, Onset, Sum};
+use crate::basis::local::{Onset, Sum};
 use crate::config::schema::Optimizer;
 use crate::error::Result;
 use crate::formula::Point;
 use crate::journal::{Draft, Journal};
 use crate::plan::Cost;
-use crate::plan::local::{LocalMethod, Resolution};
+use crate::plan::local::{Frequencies, LocalMethod, Resolution};
 use crate::problem::Problem;
 use refine::{Aim, Refined};
 

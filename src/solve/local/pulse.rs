@@ -8,11 +8,11 @@ use super::refine::{Aim, Refined};
 use super::survey::Survey;
 use super::{LocalTrainer, Summed, share};
 use crate::assemble::local::spectrum_of;
-use crate::basis::local::{Band, Frequencies, Sum};
+use crate::basis::local::{Band, Sum};
 use crate::error::Result;
 use crate::formula::Formula;
 use crate::norms::{peak, rms};
-use crate::plan::local::{Comb, Resolution};
+use crate::plan::local::{Comb, Frequencies, Resolution};
 use crate::problem::short;
 use crate::solve::optimize::Stop;
 

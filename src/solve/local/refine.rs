@@ -11,12 +11,12 @@ use super::harmonic::{Harmonic, band};
 use super::marking::finer;
 use super::share;
 use crate::assemble::local::{Mesh, Setting};
-use crate::basis::local::{Band, Frequencies};
+use crate::basis::local::Band;
 use crate::error::{Error, Result};
 use crate::formula::Point;
 use crate::norms::{peak, rms};
 use crate::plan::Cost;
-use crate::plan::local::Resolution;
+use crate::plan::local::{Frequencies, Resolution};
 use crate::solve::optimize::Stop;
 use crate::solve::{Event, Observer};
 

@@ -6,10 +6,10 @@ use faer::{Mat, c64};
 use rayon::prelude::*;
 
 use super::share;
-use crate::basis::local::{Frequencies, Onset};
+use crate::basis::local::Onset;
 use crate::formula::{Point, TIME};
 use crate::norms::rms;
-use crate::plan::local::Comb;
+use crate::plan::local::{Comb, Frequencies};
 
 /// The last frequencies, over which the sum is faded out. To end it at once would ring for the whole period, and the
 /// undamping would raise that.

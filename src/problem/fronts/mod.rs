@@ -31,7 +31,7 @@ pub struct Front {
     /// Whether the data cause it, and not another front that reaches an end.
     pub primary: bool,
     /// From this time on it is below rounding everywhere.
-    pub(super) gone: f64,
+    pub gone: f64,
     pub formula: Formula,
 }
 
