@@ -139,6 +139,28 @@ fn a_steep_ramp_of_the_density_reflects_as_an_interface_does() {
 }
 
 #[test]
+fn a_film_of_air_reflects_as_its_transfer_matrix_says() {
+    let film = "medium={speed=1, density=1, region=[{where='0 < x < 3e-5', speed=0.25, density=1e-3}]}";
+    let faces = "boundary={default='absorbing', y_min='neumann', y_max='neumann'}";
+    let impedance = 0.25e-3f64;
+    let (sine, cosine) = (TAU * 3e-5 / 0.25).sin_cos();
+    let transmitted = c64::new(cosine, -0.5 * (impedance + impedance.recip()) * sine).inv();
+    let reflected = transmitted * c64::new(0.0, 0.5 * (impedance.recip() - impedance) * sine);
+    let exact = |&[x, ..]: &Point| {
+        if x < 0.0 {
+            c64::cis(TAU * x) + reflected * c64::cis(-TAU * x)
+        } else {
+            transmitted * c64::cis(TAU * (x - 3e-5))
+        }
+    };
+    assert_steady(
+        &["domain={x=[-1, 1.2], y=[0, 0.8], frequency=1}", film, "source=[{direction=[1, 0]}]", faces],
+        exact,
+        1e-4,
+    );
+}
+
+#[test]
 fn a_point_has_its_images_however_near_the_faces_it_lies() {
     for [x, y] in [[1.3, 0.8], [0.0, 1.0], [1e-4, 2e-3], [0.4, 3.0]] {
         let source = format!("source=[{{position=[{x}, {y}]}}]");
