@@ -111,6 +111,11 @@ impl Frame {
         points.iter().map(convert).collect()
     }
 
+    /// A dimensionless point in the user's units.
+    pub fn in_units(&self, point: &Point) -> Point {
+        std::array::from_fn(|axis| self.origin[axis] + point[axis] * self.scale(axis))
+    }
+
     /// A field at dimensionless `points` in the user's units, and NaN where the level set `inside` excludes them.
     pub fn to_field(&self, values: &[f64], inside: &Formula, points: &[Point]) -> Vec<f64> {
         let convert = |(value, level): (&f64, f64)| if level > -WALL_SLACK { value * self.amplitude } else { f64::NAN };
@@ -132,8 +137,9 @@ impl Frame {
     }
 
     pub fn describe_along(&self, point: &Point, axes: impl Iterator<Item = usize>) -> String {
+        let point = self.in_units(point);
         let coordinate = |axis: usize| {
-            let value = self.origin[axis] + point[axis] * self.scale(axis);
+            let value = point[axis];
             // The sum leaves the origin's rounding where 0 is meant.
             let is_zero = value.abs() < 8.0 * f64::EPSILON * self.origin[axis].abs();
             format!("{} = {}", self.axis(axis).name, short(if is_zero { 0.0 } else { value }))

@@ -50,11 +50,11 @@ pub fn of_medium(problem: &Problem, planes: &[Vec<Sheet>]) -> Option<Picture> {
 
     let points = problem.sources.points.iter().map(|point| point.position);
     let sources = points.chain(problem.sources.bowls.iter().flat_map(|bowl| bowl.outline(problem)));
-    let in_units = |point: Point| std::array::from_fn(|axis| frame.origin[axis] + point[axis] * frame.scale(axis));
     let mut sensors: Vec<Point> = problem.measurements.points.iter().map(|&[x, y, z, _]| [x, y, z, 0.0]).collect();
     sensors.sort_by_key(|sensor| sensor.map(f64::to_bits));
     sensors.dedup();
-    let marks = sensors.into_iter().map(|sensor| (sensor, WHITE)).chain(sources.map(|point| (in_units(point), RED)));
+    let marks =
+        sensors.into_iter().map(|sensor| (sensor, WHITE)).chain(sources.map(|point| (frame.in_units(&point), RED)));
     let scale = Scale::new("c", "m/s", fastest);
     let gallery = Gallery { problem, panels, colours: Colours::Rising, ends, scale, marks: marks.collect() };
     let is_blank = gallery.marks.is_empty() && fastest <= slowest;

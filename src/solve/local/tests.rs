@@ -19,9 +19,7 @@ fn solve(settings: &[&str]) -> (Problem, LocallyTrained) {
 
 /// In the user's units, within any wall.
 fn probes(problem: &Problem) -> Vec<Point> {
-    let frame = &problem.frame;
-    let in_units = |point: &Point| std::array::from_fn(|axis| frame.origin[axis] + point[axis] * frame.scale(axis));
-    problem.view_points(500).iter().map(in_units).collect()
+    problem.view_points(500).iter().map(|point| problem.frame.in_units(point)).collect()
 }
 
 /// The error is below `bound`, and the estimate does not understate it by much.
