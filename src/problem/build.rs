@@ -24,7 +24,7 @@ const MAX_CYCLES: f64 = 1e4;
 /// Megahertz that are typed as a bare number make a domain a million times shorter, in wavelengths.
 const MIN_WAVELENGTHS: f64 = 1e-3;
 const MAX_SOURCES: usize = 1000;
-/// A survey sizes the grids and the networks, so so many points must see this share of a map's largest entry.
+/// A survey sizes the grids and the networks, so its points must see this share of a map's largest entry.
 const MAP_SURVEY: usize = 1 << 15;
 const SEEN: f64 = 0.05;
 
